@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "pdeid/error.hpp"
+
+namespace pdeid {
+
+/// Leaky ReLU has the slope 0.01 below zero.
+enum class Activation { identity, tanh, relu, leaky_relu, softplus, softsign, sigmoid };
+
+/// Maps z to activation(weights z + biases). The weights are one row for each bias.
+struct Layer {
+  Activation activation = Activation::identity;
+  std::vector<double> weights;
+  std::vector<double> biases;
+};
+
+/// f(u) = output_scale * layers((u - input_offset) / input_scale), in the user's units.
+struct PDEID_API Network {
+  double input_offset = 0;
+  double input_scale = 1;
+  double output_scale = 1;
+  std::vector<Layer> layers;
+
+  [[nodiscard]] double operator()(double u) const;
+};
+
+}  // namespace pdeid

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "pdeid/network.hpp"
+
+namespace pdeid {
+
+enum class Device { automatic, cuda, cpu };
+enum class Precision { automatic, float32, float64 };
+enum class Method { tikhonov, landweber };
+
+/// `growing` lets the variance follow u; `robust` also discounts outliers where there are any.
+enum class NoiseModel { automatic, constant, growing, robust };
+
+/// Landweber stops when the law has settled, by the discrepancy principle, or at `max_iterations`.
+enum class Stopping { settled, discrepancy, count };
+
+struct HiddenLayer {
+  int width = 32;
+  Activation activation = Activation::tanh;
+};
+
+/// Where and how finely the equation is discretised. What is left out is chosen from the problem.
+struct Discretisation {
+  Device device = Device::automatic;
+  Precision precision = Precision::automatic;
+  /// The order of the differences in space: 2 or 4.
+  int order = 4;
+  /// The solver's grid has this many spacings in one of the data's. Odd on a cell-centred axis.
+  int refine = 1;
+  /// No time step is longer than the longest experiment divided by this.
+  std::optional<int> time_steps;
+};
+
+/// Weights of the penalties, relative to a misfit that sums squared errors over the noise variance.
+/// They apply to the scaled problem: unit duration, unit range of u and unit longest side.
+struct Penalties {
+  std::optional<double> reaction;
+  std::optional<double> potential;
+  std::optional<double> source;
+  std::optional<double> initial;
+};
+
+struct LandweberOptions {
+  /// The paper's iteration: its norms, one step size, no momentum, and the gradient in all weights.
+  bool plain = false;
+  Stopping stopping = Stopping::settled;
+  double discrepancy_factor = 1.1;
+};
+
+struct Progress {
+  int iteration = 0;
+  /// The root mean square of state minus data, in the units of u.
+  double misfit = 0;
+  /// The root mean square of the equation's residual in the norm of W, in the scaled problem.
+  double residual = 0;
+};
+
+/// What is left out is chosen from the data.
+struct Options {
+  Method method = Method::tikhonov;
+  Discretisation discretisation;
+  /// Counts Landweber or Gauss-Newton steps.
+  std::optional<int> max_iterations;
+  std::vector<HiddenLayer> network;
+  NoiseModel noise_model = NoiseModel::automatic;
+  /// The shift in B = D A + κ, and the weight of the equation against the data, in the scaled problem.
+  std::optional<double> kappa;
+  std::optional<double> beta;
+  Penalties gamma;
+  LandweberOptions landweber;
+  /// Called now and then from the calling thread. Returning false ends the fit with its current iterate.
+  std::function<bool(const Progress&)> progress;
+};
+
+}  // namespace pdeid

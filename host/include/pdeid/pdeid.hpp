@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+#include "pdeid/error.hpp"
+#include "pdeid/network.hpp"
+#include "pdeid/options.hpp"
+#include "pdeid/problem.hpp"
+#include "pdeid/result.hpp"
+
+namespace pdeid {
+
+/// Learns the law and the other unknowns. Failing to converge is a result, not an exception.
+/// Throws InputError for a problem that is malformed, too large, or plainly determines no law.
+PDEID_API Result fit(const Problem& problem, const Options& options = {});
+
+/// Makes the checks that `fit` starts with, and returns about how many bytes the fit will need.
+PDEID_API std::int64_t check(const Problem& problem, const Options& options = {});
+
+/// Runs one experiment forward from its initial state, and returns the state at its times, shaped
+/// (t, x, y, z). Nothing in it may be unknown. A Dirichlet face without a value follows the experiment's
+/// first replicate if it has data, and otherwise keeps its initial values.
+PDEID_API Array simulate(const Problem& problem, std::size_t experiment,
+                         const std::function<double(double u)>& reaction,
+                         const Discretisation& discretisation = {});
+
+}  // namespace pdeid

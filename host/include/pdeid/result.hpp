@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pdeid/network.hpp"
+#include "pdeid/options.hpp"
+#include "pdeid/problem.hpp"
+
+namespace pdeid {
+
+struct Interval {
+  double lower = 0;
+  double upper = 0;
+};
+
+/// The law over the range of the state. Only Tikhonov gives the 95% band; otherwise it is empty.
+struct Reaction {
+  std::vector<double> u;
+  std::vector<double> f;
+  std::vector<double> lower;
+  std::vector<double> upper;
+};
+
+/// Recovered coefficients. What is known, or belongs to another scope, is left out.
+struct Estimates {
+  /// Present when known too.
+  std::optional<double> diffusion;
+  /// A 95% interval, from Tikhonov.
+  std::optional<Interval> diffusion_interval;
+  std::optional<Array> potential;
+  std::optional<Array> source;
+  std::optional<Array> initial;
+};
+
+struct ExperimentResult {
+  /// Shaped like a replicate of the data.
+  Array state;
+  /// What this experiment does not share.
+  Estimates own;
+  /// The standard deviation of the noise, as given or as estimated.
+  double noise = 0;
+  /// The root mean square of state minus data.
+  double misfit = 0;
+  int time_steps = 0;
+};
+
+enum class StopReason { converged, discrepancy, count, iteration_limit, stalled, undetermined, cancelled };
+
+/// `unchecked`: the fit stopped short, or the method gives no verdict.
+enum class Verdict { sound, model_mismatch, undetermined, unchecked };
+
+struct Summary {
+  /// Whether the fit met its stopping rule.
+  bool converged = false;
+  StopReason stop_reason = StopReason::iteration_limit;
+  Verdict verdict = Verdict::unchecked;
+  /// The verdict and its evidence, in plain words.
+  std::string explanation;
+  std::vector<std::string> warnings;
+  /// The root mean square of the experiments' noise levels.
+  double noise = 0;
+  /// The residuals' correlation between neighbouring samples along t, x, y and z.
+  std::vector<double> residual_correlation;
+  /// The share of the samples that were discounted as outliers.
+  double outlier_share = 0;
+  /// The range of u over which the data constrain the law.
+  Interval constrained_range;
+  /// The name of the processor or GPU that did the work.
+  std::string device_name;
+  int iterations = 0;
+  /// Passes over the whole space-time grid: each residual, gradient or Gauss-Newton product counts one.
+  std::int64_t operator_applications = 0;
+  double solve_seconds = 0;
+  std::int64_t peak_bytes = 0;
+  std::vector<Progress> history;
+  /// The options with each automatic choice filled in.
+  Options settings;
+};
+
+/// Everything is in the user's units.
+struct Result {
+  Network network;
+  Reaction reaction;
+  Estimates shared;
+  std::vector<ExperimentResult> experiments;
+  Summary summary;
+};
+
+}  // namespace pdeid
