@@ -1,0 +1,76 @@
+#include "kernels/backend.hpp"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+#include <string>
+
+#include "kernels/cpu/dense.hpp"
+#include "kernels/cpu/march.hpp"
+#include "kernels/cpu/memory.hpp"
+#include "kernels/cpu/network.hpp"
+
+namespace pdeid::kernels {
+namespace {
+
+template <class Real>
+class CpuBackend final : public Backend {
+ public:
+  using Backend::Backend;
+
+  [[nodiscard]] std::string name() const override {
+    const int threads = omp_get_max_threads();
+    return "CPU, " + std::to_string(threads) + (threads == 1 ? " thread" : " threads");
+  }
+
+  [[nodiscard]] Index free_bytes() const override { return cpu::host_memory_limit(); }
+
+  [[nodiscard]] int segments_for(const Shape& shape, int slices) const override {
+    const Index tiles = shape.points() / (Index{cpu::kTilePacks} * cpu::Lanes<Real>::kWidth) + 1;
+    return static_cast<int>(std::clamp<Index>(omp_get_max_threads() / tiles, 1, std::max(slices / 8, 1)));
+  }
+
+  void upload(void* to, const void* from, std::size_t bytes) override { copy(to, from, bytes); }
+  void download(void* to, const void* from, std::size_t bytes) override { copy(to, from, bytes); }
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    std::copy_n(static_cast<const char*>(from), bytes, static_cast<char*>(to));
+  }
+  void zero(void* to, std::size_t bytes) override { std::memset(to, 0, bytes); }
+
+  void run(const Stage& stage) override {
+    std::visit([this](const auto& chosen) { this->execute(chosen); }, stage);
+  }
+
+  [[nodiscard]] std::function<void()> record(std::function<void()> body) override { return body; }
+
+ private:
+  static constexpr std::align_val_t kAlignment{64};
+
+  [[nodiscard]] void* acquire(std::size_t bytes) override { return ::operator new(bytes, kAlignment); }
+  void release(void* memory) noexcept override { ::operator delete(memory, kAlignment); }
+
+  template <class Marching>
+  static void execute(const Marching& stage) {
+    cpu::march<Real>(stage);
+  }
+  template <Itemised Small>
+  static void execute(const Small& stage) {
+    for (int item = 0; item < item_count(stage); ++item) run_item<Real>(stage, item);
+  }
+  void execute(const Transform& stage) const { cpu::transform(*this, stage); }
+  static void execute(const MatrixVector& stage) { cpu::multiply(stage); }
+  static void execute(const EvaluateNetwork& stage) {
+    stage.wide ? cpu::evaluate_network<double>(stage) : cpu::evaluate_network<Real>(stage);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_cpu_backend(Width width) {
+  if (width == Width::float32) return std::make_unique<CpuBackend<float>>(width);
+  return std::make_unique<CpuBackend<double>>(width);
+}
+
+}  // namespace pdeid::kernels

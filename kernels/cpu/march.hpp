@@ -1,0 +1,158 @@
+#pragma once
+
+// Marches on the CPU. A task takes a tile of neighbouring packs through a segment, a slice at a time, so
+// that memory is read in runs and the carries stay in the first-level cache.
+
+#include <omp.h>
+
+#include <algorithm>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "kernels/cpu/lanes.hpp"
+#include "kernels/math/all.hpp"
+
+namespace pdeid::kernels::cpu {
+
+/// Below this many points a second thread costs more than it saves.
+constexpr Index kParallelPoints = 8192;
+constexpr int kTilePacks = 256;
+
+/// Adds up the rows that the threads filled.
+inline void add_rows(const std::vector<double>& rows, Index length, double* out) {
+  std::fill_n(out, length, 0.0);
+  for (const double* row = rows.data(); row < rows.data() + rows.size(); row += length) {
+    for (Index i = 0; i < length; ++i) out[i] += row[i];
+  }
+}
+
+/// Bins for one thread. Each lane has its own, so that neighbours on one plateau do not wait for each other.
+template <class Real>
+class Spread {
+  using L = Lanes<Real>;
+  struct Bin {
+    typename L::Quad shares;
+  };
+
+ public:
+  explicit Spread(int intervals) : bins_(Index{intervals} * L::kWidth) {}
+
+  PDEID_POINT void operator()(const typename L::Pack& interval, typename L::Pack (&shares)[4]) {
+    const auto index = L::truncate(interval) * L::kWidth;
+    typename L::Quad quads[L::kWidth];
+    Vectors<Real>::to_quads(shares, quads);
+    PDEID_UNROLL
+    for (int lane = 0; lane < L::kWidth; ++lane) bins_[index[lane] + lane].shares += quads[lane];
+  }
+
+  /// Moves the bins into float64 sums, before their rounding adds up.
+  void flush(double* knots) {
+    for (std::size_t interval = 0; interval < bins_.size() / L::kWidth; ++interval) {
+      typename L::Quad sum{};
+      for (int lane = 0; lane < L::kWidth; ++lane) {
+        sum += std::exchange(bins_[interval * L::kWidth + lane], Bin{}).shares;
+      }
+      for (int k = 0; k < 4; ++k) knots[interval + k] += sum[k];
+    }
+  }
+
+ private:
+  std::vector<Bin> bins_;
+};
+
+template <class Real, class Stage>
+PDEID_VECTORISED void march_tile(const Stage& shared_stage, int segment_index, Index first_pack, int packs,
+                                 double* sums, Spread<Real>& spread) {
+  using L = Lanes<Real>;
+  using Kernel = March<Stage, L>;
+  constexpr int kSums = kSumsOf<Stage>;
+  // A copy that no store can alias, so that its members stay in registers.
+  const Stage stage = shared_stage;
+  const Segment segment = domain_of(stage).segments[segment_index];
+  Kernel kernel(stage, segment_index);
+
+  Place places[kTilePacks];
+  typename Kernel::Carry carries[kTilePacks];
+  const Shape& shape = domain_of(stage).shape;
+  Place place = place_of(shape, first_pack * L::kWidth);
+  for (int p = 0; p < packs; ++p) {
+    places[p] = place;
+    kernel.start(place, carries[p]);
+    place.offset += L::kWidth;
+    place.at[0] += L::kWidth;
+    if (place.at[0] == shape.extent[0]) place = place_of(shape, place.offset);
+  }
+  for (int slice = segment.begin; slice < segment.end; ++slice) {
+    kernel.enter(slice);
+    typename L::Pack slice_sums[std::max(kSums, 1)] = {};
+    for (int p = 0; p < packs; ++p) {
+      if constexpr (std::is_same_v<Stage, Adjoint>) {
+        kernel.step(places[p], carries[p], slice_sums, spread);
+      } else {
+        kernel.step(places[p], carries[p], slice_sums);
+      }
+    }
+    for (int k = 0; k < kSums; ++k) sums[k] += L::sum(slice_sums[k]);
+  }
+  if constexpr (Kernel::kReturns) {
+    for (int slice = segment.end - 1; slice >= segment.begin; --slice) {
+      for (int p = 0; p < packs; ++p) kernel.step_back(slice, places[p], carries[p]);
+    }
+  }
+  for (int p = 0; p < packs; ++p) kernel.finish(places[p], carries[p]);
+}
+
+/// Adds the tasks' sums in a fixed order, so that runs repeat bit for bit.
+template <class Stage>
+void add_by_group(const Stage& stage, const std::vector<double>& task_sums, Index tiles) {
+  constexpr int kSums = kSumsOf<Stage>;
+  const Domain& domain = domain_of(stage);
+  std::fill_n(stage.sums, Index{domain.group_count} * kSums, 0.0);
+  for (Index task = 0; task < tiles * domain.segment_count; ++task) {
+    double* sums = stage.sums + Index{domain.segments[task / tiles].group} * kSums;
+    for (int k = 0; k < kSums; ++k) sums[k] += task_sums[task * kSums + k];
+  }
+}
+
+template <class Real, class Stage>
+void march(const Stage& stage) {
+  constexpr int kSums = kSumsOf<Stage>;
+  const Domain& domain = domain_of(stage);
+  if (domain.segment_count == 0) return;
+  const Index packs = domain.shape.points() / Lanes<Real>::kWidth;
+  const bool large = domain.shape.points() * domain.segment_count * domain.longest_segment >= kParallelPoints;
+  const int threads = large ? omp_get_max_threads() : 1;
+  Index tiles = (packs + kTilePacks - 1) / kTilePacks;
+  if (domain.segment_count % threads != 0) tiles = std::min((tiles + threads - 1) / threads * threads, packs);
+
+  int intervals = 0;
+  if constexpr (std::is_same_v<Stage, Adjoint>) {
+    if (stage.knot_gradient != nullptr) intervals = stage.knots.intervals;
+  }
+  const Index knots = intervals + 3;
+  std::vector<Spread<Real>> spreads(threads, Spread<Real>(intervals));
+  std::vector<double> thread_knots(threads * knots);
+  std::vector<double> task_sums(tiles * domain.segment_count * kSums);
+
+#pragma omp parallel for schedule(static) num_threads(threads)
+  for (Index task = 0; task < tiles * domain.segment_count; ++task) {
+    const Index tile = task % tiles;
+    const Index first = packs * tile / tiles;
+    const int thread = omp_get_thread_num();
+    double sums[std::max(kSums, 1)] = {};
+    march_tile<Real>(stage, static_cast<int>(task / tiles), first,
+                     static_cast<int>(packs * (tile + 1) / tiles - first), sums, spreads[thread]);
+    std::copy_n(sums, kSums, task_sums.begin() + task * kSums);
+    spreads[thread].flush(thread_knots.data() + thread * knots);
+  }
+
+  if constexpr (kSums > 0) {
+    if (stage.sums != nullptr) add_by_group(stage, task_sums, tiles);
+  }
+  if constexpr (std::is_same_v<Stage, Adjoint>) {
+    if (intervals > 0) add_rows(thread_knots, knots, stage.knot_gradient);
+  }
+}
+
+}  // namespace pdeid::kernels::cpu

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <omp.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "kernels/cpu/march.hpp"
+
+namespace pdeid::kernels::cpu {
+
+struct TeamOfOne {
+  static constexpr int rank = 0;
+  static constexpr int size = 1;
+  void wait() const {}
+};
+
+template <class Real>
+PDEID_VECTORISED void network_tile(NetworkTile<Lanes<Real>, TeamOfOne> tile, Index first, int packs) {
+  tile.run(first, packs);
+}
+
+template <class Real>
+void evaluate_network(const EvaluateNetwork& stage) {
+  using L = Lanes<Real>;
+  struct Slot {
+    typename L::Pack pack;
+  };
+  constexpr Index kPacks = 16;
+  const Index packs = stage.count / L::kWidth;
+  const Index parameters = stage.layout.parameters;
+  const Index slots = scratch_rows(stage.layout) * kPacks;
+  const int threads = omp_get_max_threads();
+  const std::vector<Real> weights(stage.parameters, stage.parameters + parameters);
+  std::vector<Slot> scratch(threads * slots);
+  std::vector<double> gradients(stage.gradient != nullptr ? threads * parameters : 0);
+
+#pragma omp parallel for schedule(static) num_threads(threads)
+  for (Index first = 0; first < packs; first += kPacks) {
+    const int thread = omp_get_thread_num();
+    double* gradient = gradients.empty() ? nullptr : gradients.data() + thread * parameters;
+    network_tile<Real>({stage, {}, weights.data(), &scratch[thread * slots].pack, gradient}, first * L::kWidth,
+                       static_cast<int>(std::min(kPacks, packs - first)));
+  }
+  if (stage.gradient != nullptr) add_rows(gradients, parameters, stage.gradient);
+}
+
+}  // namespace pdeid::kernels::cpu

@@ -1,0 +1,127 @@
+#pragma once
+
+// Most stages are marches: a pack of neighbouring points walks through the slices of a segment, carrying
+// what the next slice needs. A back end owns the loops and supplies the lanes `L`:
+//
+//   Real, Pack, kWidth       a pack is kWidth reals with arithmetic and operator[]
+//   all, sum                 broadcast, and add up the lanes
+//   load, load_shifted, store  aligned, unaligned, aligned
+//   clamp, zero_if_nan       lane by lane; clamp sends NaN to the lower bound
+//   floor, gather            the integer part of a non-negative pack, and four table entries for each lane
+//
+// March<Stage, L> is built once for each segment. The back end calls `start` for each pack, then `enter` for
+// each slice and `step` for each pack in it, then `finish`.
+
+#include "kernels/stages.hpp"
+
+namespace pdeid::kernels {
+
+/// A pack's offset in its slice, and the coordinates of its first lane.
+struct Place {
+  Index offset = 0;
+  int at[3] = {};
+};
+
+PDEID_POINT Place place_of(const Shape& shape, Index offset) {
+  const Index row = offset / shape.extent[0];
+  return {offset,
+          {static_cast<int>(offset - row * shape.extent[0]), static_cast<int>(row % shape.extent[1]),
+           static_cast<int>(row / shape.extent[1])}};
+}
+
+template <class Stage>
+PDEID_POINT const Domain& domain_of(const Stage& stage) {
+  if constexpr (requires { stage.timeline; }) {
+    return stage.timeline.domain;
+  } else {
+    return stage.domain;
+  }
+}
+
+template <class Stage>
+constexpr int kSumsOf = 0;
+template <class Stage>
+  requires requires { Stage::kSums; }
+constexpr int kSumsOf<Stage> = Stage::kSums;
+
+template <class Stage, class L>
+class March;
+
+/// What the marches share, and the hooks that most of them leave empty.
+template <class Stage, class L>
+class MarchBase {
+ public:
+  using Real = typename L::Real;
+  using Pack = typename L::Pack;
+  struct Carry {};
+  /// Whether to walk back through the segment afterwards, by `step_back`.
+  static constexpr bool kReturns = false;
+
+  PDEID_POINT MarchBase(const Stage& stage, int segment)
+      : stage_(stage),
+        segment_index_(segment),
+        segment_(domain_of(stage).segments[segment]),
+        points_(domain_of(stage).shape.points()) {}
+
+  template <class AnyCarry>
+  PDEID_POINT void start(const Place& /*place*/, AnyCarry& /*carry*/) const {}
+  PDEID_POINT void enter(int slice) { slice_ = slice; }
+  template <class AnyCarry>
+  PDEID_POINT void finish(const Place& /*place*/, const AnyCarry& /*carry*/) const {}
+
+ protected:
+  [[nodiscard]] PDEID_POINT Real* address(Field field, Index slice, const Place& place) const {
+    return static_cast<Real*>(field.data) + slice * points_ + place.offset;
+  }
+  [[nodiscard]] PDEID_POINT Pack load(Field field, Index slice, const Place& place) const {
+    return L::load(address(field, slice, place));
+  }
+  PDEID_POINT void store(Field field, Index slice, const Place& place, const Pack& value) const {
+    L::store(address(field, slice, place), value);
+  }
+  [[nodiscard]] PDEID_POINT static Real real(const Number& number) { return number.as<Real>(); }
+
+  const Stage& stage_;
+  int segment_index_;
+  Segment segment_;
+  Index points_;
+  int slice_ = 0;
+};
+
+/// A march through the time levels of one experiment.
+template <class Stage, class L>
+class TimeMarch : public MarchBase<Stage, L> {
+ public:
+  PDEID_POINT TimeMarch(const Stage& stage, int segment)
+      : MarchBase<Stage, L>(stage, segment), run_(stage.timeline.runs[this->segment_.group]) {}
+
+  PDEID_POINT void enter(int slice) {
+    this->slice_ = slice;
+    level_ = this->stage_.timeline.levels[slice];
+  }
+
+ protected:
+  using Pack = typename L::Pack;
+
+  [[nodiscard]] PDEID_POINT bool at_first() const { return this->slice_ == run_.first_level; }
+  [[nodiscard]] PDEID_POINT bool at_last() const { return this->slice_ + 1 == run_.end_level; }
+
+  /// The eigenvalues b of B = D A + κ.
+  [[nodiscard]] PDEID_POINT Pack metric(const Pack& eigenvalues) const {
+    return this->real(run_.metric_diffusion) * eigenvalues + this->real(run_.kappa);
+  }
+
+  /// The weight of each sample at a level that has data.
+  [[nodiscard]] PDEID_POINT Pack sample_weights(const Place& place, const Pack& data) const {
+    Pack weights = L::all(this->real(run_.misfit_weight));
+    if (this->stage_.data_weights) {
+      weights = weights * this->load(this->stage_.data_weights, level_.data_slice, place);
+    }
+    return L::zero_if_nan(data, weights);
+  }
+
+  Run run_;
+  Level level_;
+};
+
+}  // namespace pdeid::kernels

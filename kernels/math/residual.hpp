@@ -1,0 +1,102 @@
+#pragma once
+
+#include "kernels/math/stencil.hpp"
+#include "kernels/math/table.hpp"
+
+namespace pdeid::kernels {
+
+/// Reads the state once and writes the residual once; the neighbours come from cache.
+template <class L>
+class March<Residual, L> : public TimeMarch<Residual, L> {
+  using Base = TimeMarch<Residual, L>;
+  using Base::level_, Base::load, Base::real, Base::run_, Base::slice_, Base::stage_, Base::store;
+  using Real = typename L::Real;
+  using Pack = typename L::Pack;
+
+ public:
+  struct Carry {
+    Pack value;
+    Pack rate;
+  };
+
+  PDEID_POINT March(const Residual& stage, int segment)
+      : Base(stage, segment),
+        varied_(stage.direction ? stage.direction : stage.unknowns),
+        diffusion_(static_cast<Real>(stage.diffusion[run_.diffusion_index])),
+        diffusion_change_(static_cast<Real>(
+            stage.diffusion_change != nullptr ? stage.diffusion_change[run_.diffusion_index] : 0)) {}
+
+  PDEID_POINT void start(const Place& place, Carry& carry) const {
+    const int before = this->segment_.begin - 1;
+    carry = {L::all(0), L::all(0)};
+    if (before >= run_.first_level) {
+      const Terms terms = evaluate(before, stage_.timeline.levels[before], place);
+      carry = {terms.value, terms.rate};
+    }
+  }
+
+  PDEID_POINT void step(const Place& place, Carry& carry, Pack* /*sums*/) const {
+    const Terms terms = evaluate(slice_, level_, place);
+    Pack out = terms.laplacian;
+    if (!this->at_first()) {
+      out = (terms.value - carry.value) * real(level_.inverse_step) + Real{0.5} * (terms.rate + carry.rate);
+    } else if (run_.initial_slice != kNone) {
+      out = terms.value - load(varied_, run_.initial_slice, place);
+    }
+    if (stage_.offset) out = out + load(stage_.offset, slice_, place);
+    store(stage_.out, slice_, place, out);
+    if (!stage_.direction) {
+      if (stage_.slope) store(stage_.slope, slice_, place, terms.slope);
+      if (stage_.diffusion_term) store(stage_.diffusion_term, slice_, place, terms.laplacian);
+    }
+    carry = {terms.value, terms.rate};
+  }
+
+ private:
+  struct Terms {
+    Pack value;
+    Pack laplacian;
+    Pack rate;
+    Pack slope;
+  };
+
+  [[nodiscard]] PDEID_POINT Terms evaluate(int slice, const Level& level, const Place& place) const {
+    const Pack u = load(stage_.unknowns, slice, place);
+    const TableValue<L> table = gather<L>(stage_.knots, stage_.table, locate<L>(stage_.knots, u));
+    Terms terms{load(varied_, slice, place),
+                apply_stencil<L>(stage_.laplacian, stage_.timeline.domain.shape, place,
+                                 this->address(varied_, slice, place)),
+                table.value, table.slope};
+    if (stage_.direction) {
+      terms.rate = terms.rate + load(stage_.slope, slice, place) * terms.value;
+      if (stage_.diffusion_term) {
+        terms.rate = terms.rate + diffusion_change_ * load(stage_.diffusion_term, slice, place);
+      }
+    } else {
+      if (level.lift_slice != kNone) {
+        terms.laplacian = terms.laplacian + load(stage_.lift, level.lift_slice, place);
+      }
+      if (level.forcing_slice != kNone) {
+        terms.rate = terms.rate - load(stage_.forcing, level.forcing_slice, place);
+      }
+      if (stage_.law) {
+        terms.rate = terms.rate - load(stage_.law, slice, place);
+        terms.slope = terms.slope - load(stage_.law_slope, slice, place);
+      }
+    }
+    if (run_.potential_slice != kNone) {
+      const Pack potential = load(varied_, run_.potential_slice, place);
+      terms.rate = terms.rate + potential * (u + real(stage_.shift));
+      terms.slope = terms.slope + potential;
+    }
+    if (run_.source_slice != kNone) terms.rate = terms.rate - load(varied_, run_.source_slice, place);
+    terms.rate = terms.rate + diffusion_ * terms.laplacian;
+    return terms;
+  }
+
+  Field varied_;
+  Real diffusion_;
+  Real diffusion_change_;
+};
+
+}  // namespace pdeid::kernels

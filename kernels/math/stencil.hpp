@@ -1,0 +1,62 @@
+#pragma once
+
+#include "kernels/math/march.hpp"
+
+namespace pdeid::kernels {
+
+/// One explicit row, for a pack or for a single lane. `at(offset)` reads a neighbour.
+template <class Real, class Value, class Read>
+PDEID_POINT Value apply_row(const StencilRow& row, const Value& centre, Read at) {
+  Value sum = row.self.as<Real>() * centre;
+  for (int tap = 0; tap < row.taps; ++tap) {
+    sum = sum + row.weight[tap].as<Real>() * (at(row.offset[tap]) - centre);
+  }
+  return sum;
+}
+
+template <class Real, class Pack, class Read>
+PDEID_POINT Pack apply_bulk(const AxisStencil& axis, const Pack& centre, Read at) {
+  return axis.near.as<Real>() * ((at(1) - centre) + (at(-1) - centre)) +
+         axis.far.as<Real>() * ((at(2) - centre) + (at(-2) - centre));
+}
+
+/// The stencil at the pack that `values` points to. Without `kBulk`, the bulk rows are taken to be zero.
+template <class L, bool kBulk = true>
+PDEID_POINT typename L::Pack apply_stencil(const Stencil& stencil, const Shape& shape, const Place& place,
+                                           const typename L::Real* values) {
+  using Real = typename L::Real;
+  using Pack = typename L::Pack;
+  const Pack centre = L::load(values);
+  const AxisStencil& fastest = stencil.axes[0];
+
+  Pack sum = L::all(0);
+  if constexpr (kBulk) {
+    sum = apply_bulk<Real>(fastest, centre, [&](int offset) { return L::load_shifted(values + offset); });
+  }
+  if (place.at[0] < fastest.bulk_begin || place.at[0] + L::kWidth > fastest.bulk_end) {
+    PDEID_UNROLL
+    for (int lane = 0; lane < L::kWidth; ++lane) {
+      const int i = place.at[0] + lane;
+      if (i < fastest.bulk_begin || (i >= fastest.bulk_end && i < fastest.size)) {
+        sum[lane] =
+            apply_row<Real>(fastest.rows[i], values[lane], [&](int offset) { return values[lane + offset]; });
+      }
+    }
+  }
+
+  PDEID_UNROLL
+  for (int a = 1; a < 3; ++a) {
+    if (a < shape.dimensions) {
+      const AxisStencil& axis = stencil.axes[a];
+      const auto at = [&](int offset) { return L::load(values + offset * shape.stride(a)); };
+      if (place.at[a] < axis.bulk_begin || place.at[a] >= axis.bulk_end) {
+        sum = sum + apply_row<Real>(axis.rows[place.at[a]], centre, at);
+      } else if constexpr (kBulk) {
+        sum = sum + apply_bulk<Real>(axis, centre, at);
+      }
+    }
+  }
+  return sum;
+}
+
+}  // namespace pdeid::kernels

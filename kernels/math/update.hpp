@@ -1,0 +1,126 @@
+#pragma once
+
+// Landweber's projected step, and the control that steers it.
+
+#include <cmath>
+
+#include "kernels/math/march.hpp"
+
+namespace pdeid::kernels {
+
+/// Steps from `point`, keeps the result in `previous` and extrapolates. Both stay inside the box.
+template <class Real, class Value, class Clamp>
+PDEID_POINT void projected_step(const IterationState& state, const StepRule& rule, const Value& gradient,
+                                Value& point, Value& previous, Clamp clamp) {
+  const Real lower = rule.lower.as<Real>();
+  const Real upper = rule.upper.as<Real>();
+  const Value stepped = clamp(point - (state.step_scale.as<Real>() * rule.step.as<Real>()) * gradient, lower, upper);
+  point = clamp(stepped + state.momentum.as<Real>() * (stepped - previous), lower, upper);
+  previous = stepped;
+}
+
+template <class L>
+class March<Update, L> : public MarchBase<Update, L> {
+  using Base = MarchBase<Update, L>;
+  using Base::load, Base::slice_, Base::stage_, Base::store;
+  using Real = typename L::Real;
+  using Pack = typename L::Pack;
+
+ public:
+  PDEID_POINT March(const Update& stage, int segment) : Base(stage, segment), state_(*stage.state) {}
+
+  PDEID_POINT void enter(int slice) {
+    slice_ = slice;
+    rule_ = stage_.rules[slice];
+  }
+
+  PDEID_POINT void step(const Place& place, typename Base::Carry& /*carry*/, Pack* /*sums*/) const {
+    if (state_.halt != Halt::running) return;
+    Pack point = load(stage_.point, slice_, place);
+    Pack previous = load(stage_.previous, slice_, place);
+    projected_step<Real>(state_, rule_, load(stage_.gradient, slice_, place), point, previous,
+                         [](const Pack& value, Real lower, Real upper) { return L::clamp(value, lower, upper); });
+    store(stage_.point, slice_, place, point);
+    store(stage_.previous, slice_, place, previous);
+  }
+
+ private:
+  IterationState state_;
+  StepRule rule_;
+};
+
+PDEID_POINT int item_count(const UpdateParameters& stage) {
+  return stage.count;
+}
+
+template <class Real>
+PDEID_POINT void run_item(const UpdateParameters& stage, int i) {
+  if (stage.state->halt != Halt::running) return;
+  projected_step<double>(*stage.state, stage.rules[i], stage.gradient[i], stage.point[i], stage.previous[i],
+                         [](double value, double lower, double upper) { return fmin(fmax(value, lower), upper); });
+}
+
+/// Compares the law and the cost with the last checkpoint's, and makes this iteration the next one.
+/// Checkpoints thin out geometrically, since progress under momentum is polynomial in the count.
+PDEID_POINT bool has_settled(const Steer& stage, IterationState& state, double cost) {
+  constexpr int kShortestWait = 100;
+  double change = 0;
+  double size = 0;
+  for (int k = 0; k < stage.knot_count; ++k) {
+    const double moved = stage.law[k] - stage.checkpoint_law[k];
+    change += stage.knot_occupancy[k] * moved * moved;
+    size += stage.knot_occupancy[k] * stage.law[k] * stage.law[k];
+    stage.checkpoint_law[k] = stage.law[k];
+  }
+  const bool settled = state.checkpoint_cost > 0 && (change <= stage.settled * stage.settled * size ||
+                                                     fabs(state.checkpoint_cost - cost) <= stage.insignificant * cost);
+  state.checkpoint_cost = cost;
+  state.next_checkpoint = state.iteration + (state.iteration / 2 > kShortestWait ? state.iteration / 2 : kShortestWait);
+  return settled;
+}
+
+PDEID_POINT Halt reason_to_halt(const Steer& stage, IterationState& state, double cost) {
+  if (!(cost < 1e30)) return Halt::diverged;
+  if (cost <= stage.discrepancy) return Halt::discrepancy;
+  if (stage.settled > 0 && state.iteration >= state.next_checkpoint && has_settled(stage, state, cost)) {
+    return Halt::settled;
+  }
+  return state.iteration >= stage.max_iterations ? Halt::count : Halt::running;
+}
+
+PDEID_POINT int item_count(const Steer& /*stage*/) {
+  return 1;
+}
+
+template <class Real>
+PDEID_POINT void run_item(const Steer& stage, int /*item*/) {
+  IterationState& state = *stage.state;
+  if (state.halt != Halt::running) return;
+
+  const double last_cost = state.equation + state.misfit;
+  state.equation = state.misfit = 0;
+  for (int m = 0; m < stage.run_count; ++m) stage.diffusion_gradient[stage.runs[m].diffusion_index] = 0;
+  for (int m = 0; m < stage.run_count; ++m) {
+    const double* weighed = stage.weigh_sums + Index{m} * Weigh::kSums;
+    const double* adjoint = stage.adjoint_sums + Index{m} * Adjoint::kSums;
+    state.equation += weighed[Weigh::kEquation] + weighed[Weigh::kInitial];
+    state.misfit += adjoint[Adjoint::kMisfit] + adjoint[Adjoint::kFaceRoughness];
+    stage.diffusion_gradient[stage.runs[m].diffusion_index] += adjoint[Adjoint::kDiffusion];
+  }
+  const double cost = state.equation + state.misfit;
+  state.halt = reason_to_halt(stage, state, cost);
+  if (state.halt != Halt::running) return;
+
+  // Rises within rounding say nothing. A rise soon after a restart means that the step is too long.
+  constexpr double kRounding = sizeof(Real) == sizeof(float) ? 1e-5 : 1e-12;
+  constexpr int kSoon = 8;
+  if (last_cost > 0 && cost > last_cost * (1 + kRounding)) {
+    if (!stage.momentum || state.steps_since_restart < kSoon) state.step_scale = 0.8 * state.step_scale.wide;
+    state.steps_since_restart = 0;
+  }
+  state.momentum = stage.momentum ? state.steps_since_restart / (state.steps_since_restart + 3.0) : 0.0;
+  ++state.steps_since_restart;
+  ++state.iteration;
+}
+
+}  // namespace pdeid::kernels

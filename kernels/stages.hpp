@@ -1,0 +1,261 @@
+#pragma once
+
+// What a back end can run: arrays in, arrays out. The formulas are in math/.
+
+#include <variant>
+
+#include "kernels/types.hpp"
+
+namespace pdeid::kernels {
+
+/// The Crank-Nicolson residual of R = D (A a + lift) + c (u + shift) + table(u) - φ - forcing, with a = u.
+/// With `direction` it is the linearisation instead: a, c and φ come from the direction, the table holds
+/// the change of h - f, and R gains slope * a + δD * diffusion_term.
+struct Residual {
+  Timeline timeline;
+  Stencil laplacian;
+  Knots knots;
+  Field table;
+  Field unknowns;
+  Field direction;
+  const double* diffusion = nullptr;
+  const double* diffusion_change = nullptr;
+  Number shift;
+  Field lift;
+  Field forcing;
+  /// f and f' at each point, where the table does not hold the law.
+  Field law;
+  Field law_slope;
+  /// Added to the result.
+  Field offset;
+  /// c + h' - f' and A u + lift. The residual writes them if asked, and its linearisation reads them.
+  Field slope;
+  Field diffusion_term;
+  Field out;
+};
+
+/// Applies the weights of W to a residual's modes: equation_weight * τ / b, and `initial_weights` (a slice
+/// for each experiment) at the first level.
+struct Weigh {
+  enum Sum : int { kEquation, kInitial, kSums };
+  Timeline timeline;
+  Field eigenvalues;
+  Field initial_weights;
+  Field in;
+  Field out;
+  double* sums = nullptr;
+};
+
+/// The transpose of the linearised residual applied to `multiplier`, plus the gradient of the misfit and of
+/// the roughness in time of unknown boundary values. Since the multiplier is B⁻¹ of `residual`, the bulk of
+/// Aᵀ comes from D A B⁻¹ w = w - κ B⁻¹ w, which stays accurate when the transforms run in TF32.
+struct Adjoint {
+  enum Sum : int { kMisfit, kDiffusion, kFaceRoughness, kSums };
+  enum Partial : int { kPotential, kSource, kInitial, kPartials };
+  Timeline timeline;
+  /// Aᵀ, and what it has beyond the matrix that B diagonalises.
+  Stencil transposed;
+  Stencil face_terms;
+  Knots knots;
+  Field table;
+  Field unknowns;
+  /// The misfit is that of `direction` against zero if given, else that of the unknowns against the data.
+  Field direction;
+  const double* diffusion = nullptr;
+  Number shift;
+  Field quadrature;
+  Field residual;
+  Field multiplier;
+  /// Without it, the slope comes from the table.
+  Field slope;
+  Field diffusion_term;
+  Field data;
+  Field data_weights;
+  Field face_stiffness;
+  Field out;
+  /// kPartials slices for each segment.
+  Field partials;
+  /// The gradient in the values of h - f: spread onto the knots, or left at each point.
+  double* knot_gradient = nullptr;
+  Field point_gradient;
+  double* sums = nullptr;
+};
+
+/// Slice s of `out` becomes the sum of the slices sources[starts[s]] to sources[starts[s + 1]] of `in`.
+struct Collect {
+  Domain domain;
+  const int* starts = nullptr;
+  const int* sources = nullptr;
+  Field in;
+  Field out;
+};
+
+/// Multiplies each slice by the basis along each axis, or by its transpose. The axes write to `first`,
+/// `second` and `first` in turn, and `in` may be `second`.
+struct Transform {
+  Shape shape;
+  Basis basis;
+  bool to_modes = true;
+  Index slices = 0;
+  Field in;
+  Field first;
+  Field second;
+};
+
+/// What one time level adds to the norm that TimeSolve inverts.
+struct NormLevel {
+  Number rate;
+  Number mass;
+  Number rate_variance;
+};
+
+/// Solves, in place and for each mode, the tridiagonal system of the quadratic form
+///   equation_weight Σ τ/b [(v̇ + mean((D λ + rate) v))² + rate_variance v²] + Σ mass v²
+///     + face_stiffness Σ τ v̇² + initial_weights v[0]².
+/// With `trapezoid` the first sum is the paper's Σ τ (v̇² / b + b mean(v²)). A segment is a whole experiment.
+struct TimeSolve {
+  enum Sum : int { kEnergy, kSums };
+  Timeline timeline;
+  const NormLevel* norm = nullptr;
+  bool trapezoid = false;
+  Field eigenvalues;
+  Field initial_weights;
+  Field face_stiffness;
+  Field values;
+  Field scratch;
+  double* sums = nullptr;
+};
+
+/// out = a x + b y.
+struct Combine {
+  Domain domain;
+  Number a;
+  Field x;
+  Number b;
+  Field y;
+  Field out;
+};
+
+/// Sums x * y, and writes the products if asked.
+struct Product {
+  enum Sum : int { kDot, kSums };
+  Domain domain;
+  Field x;
+  Field y;
+  Field out;
+  double* sums = nullptr;
+};
+
+/// Adds up each segment's slices of `values` under pseudo-random signs, so that sketches have about the inner
+/// products of the full arrays in a diagonal weight. That is weighted / values if given, else the data's.
+struct Sketch {
+  Timeline timeline;
+  Field values;
+  Field weighted;
+  Field data;
+  Field data_weights;
+  Field out;
+};
+
+/// The step size and the box of one block of unknowns.
+struct StepRule {
+  Number step;
+  Number lower;
+  Number upper;
+};
+
+enum class Halt : int { running, count, discrepancy, settled, diverged };
+
+/// Landweber's scalars, which never leave the device during an iteration.
+struct IterationState {
+  Halt halt = Halt::running;
+  int iteration = 0;
+  int steps_since_restart = 0;
+  int next_checkpoint = 0;
+  Number step_scale = 1.0;
+  Number momentum;
+  double equation = 0;
+  double misfit = 0;
+  double checkpoint_cost = 0;
+};
+
+/// The projected step from `point`, stored in `previous`, and the extrapolation to the next point.
+/// There is a rule for each slice.
+struct Update {
+  Domain domain;
+  const IterationState* state = nullptr;
+  const StepRule* rules = nullptr;
+  Field gradient;
+  Field point;
+  Field previous;
+};
+
+/// The same for the network's weights and the diffusions, with a rule for each.
+struct UpdateParameters {
+  int count = 0;
+  const IterationState* state = nullptr;
+  const StepRule* rules = nullptr;
+  const double* gradient = nullptr;
+  double* point = nullptr;
+  double* previous = nullptr;
+};
+
+/// Sets the momentum, restarts it, shortens steps that overshoot, and decides when to stop.
+/// It also gathers the experiments' gradients in D.
+struct Steer {
+  const Run* runs = nullptr;
+  int run_count = 0;
+  const double* weigh_sums = nullptr;
+  const double* adjoint_sums = nullptr;
+  bool momentum = true;
+  int max_iterations = 0;
+  /// Stop at this cost. Negative: never.
+  double discrepancy = -1;
+  /// Stop when, between checkpoints, the law moves by less than this share of its size, or the cost falls
+  /// by less than `insignificant` of itself. Zero: never.
+  double settled = 0;
+  double insignificant = 0;
+  int knot_count = 0;
+  const double* law = nullptr;
+  const double* knot_occupancy = nullptr;
+  double* checkpoint_law = nullptr;
+  double* diffusion_gradient = nullptr;
+  IterationState* state = nullptr;
+};
+
+/// Writes the four coefficients of each interval's cubic through the knot values `sink - law`.
+struct Tabulate {
+  int intervals = 0;
+  const double* sink = nullptr;
+  const double* law = nullptr;
+  Field table;
+};
+
+/// out = matrix * in, for a small matrix stored by rows.
+struct MatrixVector {
+  int rows = 0;
+  int columns = 0;
+  const double* matrix = nullptr;
+  const double* in = nullptr;
+  double* out = nullptr;
+};
+
+/// The network at `count` points, a multiple of kRowAlignment. Each output is optional. The gradient is that
+/// of Σ cotangent * value in the parameters.
+struct EvaluateNetwork {
+  NetworkLayout layout;
+  const double* parameters = nullptr;
+  /// The fields are float64 whatever the working precision, as the knots are.
+  bool wide = false;
+  Index count = 0;
+  Field inputs;
+  Field cotangent;
+  Field values;
+  Field slopes;
+  double* gradient = nullptr;
+};
+
+using Stage = std::variant<Residual, Weigh, Adjoint, Collect, Transform, TimeSolve, Combine, Product, Sketch,
+                           Update, UpdateParameters, Steer, Tabulate, MatrixVector, EvaluateNetwork>;
+
+}  // namespace pdeid::kernels
