@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pdeid/problem.hpp"
+
+namespace pdeid::io {
+
+using Shape = std::vector<std::size_t>;
+
+/// Such as "(512, 201)".
+std::string describe(const Shape& shape);
+
+/// Drops the axes of length one.
+Shape squeezed(Shape shape);
+
+/// Refuses `what` if it needs more memory than this process can have.
+void require_memory(double bytes, std::string_view what);
+
+/// The number of values in a shape that comes from a file. Refuses one that is empty or too large to hold.
+std::size_t checked_count(const Shape& shape);
+
+/// One axis of a rearranged array: the axis of the original that it runs along, and the indices it takes.
+struct Selection {
+  std::size_t axis = 0;
+  std::vector<std::size_t> indices;
+};
+
+/// 0, 1, ..., size - 1.
+std::vector<std::size_t> all_indices(std::size_t size);
+
+/// Transposes, flips, crops and thins in one pass. An axis that is not selected is taken at index 0.
+Array rearranged(const Array& array, const std::vector<Selection>& selections);
+
+/// Turns values that are stored with the first index fastest into C order.
+Array from_column_major(Array array);
+
+/// The values at the first time.
+Array first_frame(const Array& array);
+
+/// NaN where every replicate is missing, or the weight is zero.
+Array mean_of_replicates(const Experiment& experiment);
+
+/// Whether a sample of a replicate is neither missing nor masked.
+bool is_seen(const Experiment& experiment, const Array& replicate, std::size_t index);
+
+}  // namespace pdeid::io

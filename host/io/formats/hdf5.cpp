@@ -1,0 +1,96 @@
+#include <hdf5.h>
+
+#include <memory>
+
+#include "io/errors.hpp"
+#include "io/formats/formats.hpp"
+#include "io/formats/numbers.hpp"
+
+namespace pdeid::io {
+namespace {
+
+template <class Status>
+Status checked(Status status) {
+  if (status >= 0) return status;
+  std::string cause;
+  const auto keep_innermost = [](unsigned, const H5E_error2_t* error, void* kept) -> herr_t {
+    *static_cast<std::string*>(kept) = error->desc ? error->desc : "";
+    return 0;
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_DOWNWARD, keep_innermost, &cause);
+  reject("cannot be read as HDF5: {}", cause);
+}
+
+class Handle {
+ public:
+  explicit Handle(hid_t id) : id_(checked(id)) {}
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+  ~Handle() { H5Idec_ref(id_); }
+
+  hid_t operator*() const { return id_; }
+
+ private:
+  hid_t id_;
+};
+
+Shape shape_of(hid_t dataset) {
+  const Handle space(H5Dget_space(dataset));
+  std::vector<hsize_t> sizes(static_cast<std::size_t>(checked(H5Sget_simple_extent_ndims(*space))));
+  checked(H5Sget_simple_extent_dims(*space, sizes.data(), nullptr));
+  return {sizes.begin(), sizes.end()};
+}
+
+/// h5py stores a complex number as a compound of r and i.
+bool is_complex(hid_t type) {
+  return H5Tget_class(type) == H5T_COMPOUND && H5Tget_nmembers(type) == 2 &&
+         H5Tget_member_index(type, "r") >= 0 && H5Tget_member_index(type, "i") >= 0;
+}
+
+bool is_numeric(hid_t type) {
+  const H5T_class_t kind = H5Tget_class(type);
+  return kind == H5T_INTEGER || kind == H5T_FLOAT || kind == H5T_ENUM || is_complex(type);
+}
+
+Array read_dataset(hid_t file, const std::string& name) {
+  const Handle dataset(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
+  const Handle creation(H5Dget_create_plist(*dataset));
+  if (H5Pget_layout(*creation) != H5D_VIRTUAL && H5Dget_storage_size(*dataset) == 0)
+    reject("nothing was ever written to the dataset");
+  const bool complex = is_complex(*Handle(H5Dget_type(*dataset)));
+  const Handle pair(H5Tcreate(H5T_COMPOUND, 2 * sizeof(double)));
+  checked(H5Tinsert(*pair, "r", 0, H5T_NATIVE_DOUBLE));
+  checked(H5Tinsert(*pair, "i", sizeof(double), H5T_NATIVE_DOUBLE));
+  Array array{shape_of(*dataset), {}};
+  array.values.resize(checked_count(array.shape) * (complex ? 2 : 1));
+  checked(H5Dread(*dataset, complex ? *pair : H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                  array.values.data()));
+  if (complex) array.values = real_parts(array.values);
+  return array;
+}
+
+}  // namespace
+
+std::vector<Entry> open_hdf5(const std::filesystem::path& path) {
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  const auto file = std::make_shared<Handle>(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
+  std::vector<std::string> links;
+  const auto collect = [](hid_t, const char* name, const H5L_info_t* link, void* found) -> herr_t {
+    if (link->type == H5L_TYPE_HARD) static_cast<std::vector<std::string>*>(found)->emplace_back(name);
+    return 0;
+  };
+  checked(H5Lvisit(**file, H5_INDEX_NAME, H5_ITER_INC, collect, &links));
+  std::vector<Entry> entries;
+  for (const std::string& name : links) {
+    const Handle object(H5Oopen(**file, name.c_str(), H5P_DEFAULT));
+    if (H5Iget_type(*object) != H5I_DATASET) continue;
+    entries.push_back(
+        {.name = name,
+         .shape = shape_of(*object),
+         .read = [file, name] { return read_dataset(**file, name); },
+         .defect = is_numeric(*Handle(H5Dget_type(*object))) ? "" : "it does not hold numbers"});
+  }
+  return entries;
+}
+
+}  // namespace pdeid::io

@@ -1,0 +1,67 @@
+#include "io/formula.hpp"
+
+#include <fmt/format.h>
+#include <muParser.h>
+
+#include <array>
+#include <memory>
+#include <numbers>
+
+#include "io/errors.hpp"
+#include "io/text.hpp"
+
+namespace pdeid::io {
+namespace {
+
+/// muparser would take "x = 0" as an assignment, where the user meant a comparison.
+bool assigns(std::string text) {
+  for (const auto* comparison : {"==", "<=", ">=", "!="}) text = replace_all(text, comparison, "");
+  return text.find('=') != std::string::npos;
+}
+
+/// Held by pointer, since the parser keeps the addresses of its arguments.
+class Formula {
+ public:
+  Formula(const std::string& text, std::string_view variables) {
+    if (assigns(text))
+      reject(R"("{}" is not a formula: give only its right side, and compare with ==)", text);
+    try {
+      parser_.DefineConst("pi", std::numbers::pi);
+      parser_.DefineConst("e", std::numbers::e);
+      for (const char name : variables) parser_.DefineVar({name}, &arguments_.at(order.find(name)));
+      parser_.SetExpr(replace_all(text, "**", "^"));
+      depends_on_time_ = parser_.GetUsedVar().contains("t");
+      parser_.Eval();
+    } catch (const mu::ParserError& error) {
+      reject("\"{}\" is not a formula in {}: {}", text, fmt::join(variables, ", "), error.GetMsg());
+    }
+    if (parser_.GetNumResults() != 1) reject("\"{}\" has a stray comma; write decimals with a point", text);
+  }
+
+  [[nodiscard]] bool depends_on_time() const { return depends_on_time_; }
+
+  double at(const std::array<double, 5>& arguments) {
+    arguments_ = arguments;
+    return parser_.Eval();
+  }
+
+ private:
+  static constexpr std::string_view order = "utxyz";
+  std::array<double, 5> arguments_{};
+  mu::Parser parser_;
+  bool depends_on_time_ = false;
+};
+
+}  // namespace
+
+Function parse_field_formula(const std::string& text, std::string_view variables) {
+  const auto formula = std::make_shared<Formula>(text, variables);
+  return {[formula](double t, double x, double y, double z) { return formula->at({0, t, x, y, z}); },
+          formula->depends_on_time()};
+}
+
+std::function<double(double u)> parse_law_formula(const std::string& text) {
+  return [formula = std::make_shared<Formula>(text, "u")](double u) { return formula->at({u}); };
+}
+
+}  // namespace pdeid::io

@@ -1,0 +1,111 @@
+#include "io/problem/setting.hpp"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "io/text.hpp"
+
+namespace pdeid::io {
+
+struct SettingBuilder {
+  static Setting build(const toml::node& node, std::string key, std::string path) {
+    Setting setting;
+    setting.key_ = std::move(key);
+    setting.path_ = std::move(path);
+    setting.line_ = node.source().begin.line;
+    if (const auto* table = node.as_table()) {
+      const std::string prefix = setting.path_.empty() ? "" : setting.path_ + ".";
+      for (const auto& [name, child] : *table)
+        setting.children_.push_back(build(child, std::string(name), prefix + std::string(name)));
+    } else if (const auto* list = node.as_array()) {
+      setting.type_ = Setting::Type::list;
+      for (const auto& child : *list)
+        setting.children_.push_back(
+            build(child, "", fmt::format("{}[{}]", setting.path_, setting.children_.size())));
+    } else if (const auto* text = node.as_string()) {
+      setting.type_ = Setting::Type::text;
+      setting.text_ = text->get();
+    } else if (const auto* flag = node.as_boolean()) {
+      setting.type_ = Setting::Type::flag;
+      setting.number_ = flag->get() ? 1 : 0;
+    } else if (node.is_number()) {
+      setting.type_ = Setting::Type::number;
+      setting.number_ =
+          node.is_integer() ? static_cast<double>(node.as_integer()->get()) : node.as_floating_point()->get();
+    } else {
+      setting.type_ = Setting::Type::date;
+    }
+    return setting;
+  }
+};
+
+Setting Setting::parse(const std::filesystem::path& path) {
+  try {
+    return SettingBuilder::build(toml::parse(read_text(path)), "", "");
+  } catch (const toml::parse_error& error) {
+    io::reject("line {}: not valid TOML: {}", error.source().begin.line, error.description());
+  }
+}
+
+std::string Setting::place() const {
+  return path_.empty() ? "" : fmt::format("line {}: {}", line_, path_);
+}
+
+void Setting::expect(Type type) const {
+  constexpr std::array words{"true or false", "a number", "text in quotes", "a list", "a table", "a date"};
+  if (!is(type))
+    reject("expected {}, but found {}", words.at(static_cast<std::size_t>(type)),
+           words.at(static_cast<std::size_t>(type_)));
+}
+
+bool Setting::flag() const {
+  expect(Type::flag);
+  return number_ != 0;
+}
+
+double Setting::number() const {
+  expect(Type::number);
+  if (!std::isfinite(number_)) reject("expected a finite number, but found {}", number_);
+  return number_;
+}
+
+int Setting::integer() const {
+  if (number() != std::floor(number_) || number_ < 0 || number_ > std::numeric_limits<int>::max())
+    reject("expected a whole number from 0 to {}, but found {}", std::numeric_limits<int>::max(), number_);
+  return static_cast<int>(number_);
+}
+
+const std::string& Setting::text() const {
+  expect(Type::text);
+  return text_;
+}
+
+const std::vector<Setting>& Setting::list() const {
+  expect(Type::list);
+  return children_;
+}
+
+void Setting::allow_keys(const std::vector<std::string>& keys) const {
+  expect(Type::table);
+  for (const Setting& child : children_)
+    if (std::ranges::find(keys, child.key_) == keys.end())
+      child.reject("unknown key; {}", suggest(child.key_, keys));
+}
+
+const Setting* Setting::find(std::string_view key) const {
+  expect(Type::table);
+  const auto found = std::ranges::find(children_, key, &Setting::key_);
+  return found == children_.end() ? nullptr : &*found;
+}
+
+const Setting& Setting::require(std::string_view key, std::string_view advice) const {
+  const Setting* setting = find(key);
+  if (!setting) reject("\"{}\" is missing: {}", key, advice);
+  return *setting;
+}
+
+}  // namespace pdeid::io

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+
+#include "pdeid/problem.hpp"
+#include "pdeid/result.hpp"
+
+namespace pdeid::io {
+
+/// A problem of one experiment without data, in which each unknown has the value that `result` found for the
+/// experiment of that number. Refuses an unknown that the result does not have, or has on another grid.
+Problem forward_problem(const Problem& problem, std::size_t experiment, const Result& result);
+
+}  // namespace pdeid::io

@@ -1,0 +1,117 @@
+#include "io/result/output_folder.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <fstream>
+#include <regex>
+#include <system_error>
+
+#include "io/errors.hpp"
+#include "io/formats/formats.hpp"
+
+namespace pdeid::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* list_name = ".pdeid-files";
+
+void write_durably(const fs::path& path, const std::function<void(std::ostream&)>& fill) {
+  std::ofstream stream(path, std::ios::binary);
+  fill(stream);
+  stream.close();
+  const int descriptor = stream ? open(path.c_str(), O_WRONLY | O_CLOEXEC) : -1;
+  const bool saved = descriptor >= 0 && fsync(descriptor) == 0;
+  const int cause = errno;
+  if (descriptor >= 0) close(descriptor);
+  if (!saved) throw std::system_error(cause, std::generic_category(), "cannot write " + path.string());
+}
+
+}  // namespace
+
+void require_finite(const std::vector<double>& values, std::string_view what) {
+  if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
+    throw std::runtime_error(fmt::format("{} would hold NaN or infinity, so nothing was written", what));
+}
+
+OutputFolder::OutputFolder(fs::path path, std::string command, const std::string& name_pattern)
+    : path_(std::move(path)), staging_(path_ / ".pdeid-staging"), command_(std::move(command)) {
+  try {
+    created_ = fs::create_directories(path_);
+    lock_.reset(opendir(path_.c_str()));
+    if (lock_ && flock(dirfd(lock_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+      reject("{}: another run is writing to this folder", path_.string());
+    read_list(name_pattern);
+    fs::remove_all(staging_);
+    fs::create_directory(staging_);
+  } catch (const fs::filesystem_error& error) {
+    reject("{}: cannot write a result here: {}", path_.string(), error.code().message());
+  }
+}
+
+OutputFolder::~OutputFolder() {
+  std::error_code ignored;
+  fs::remove_all(staging_, ignored);
+  // This fails, as it should, unless the folder is empty.
+  if (created_) fs::remove(path_, ignored);
+}
+
+void OutputFolder::read_list(const std::string& name_pattern) {
+  std::ifstream list(path_ / list_name);
+  std::string earlier_command;
+  list >> earlier_command;
+  std::set<std::string> listed;
+  for (std::string name; list >> name;) listed.insert(name);
+  const std::regex ours(name_pattern);
+  for (const auto& entry : fs::directory_iterator(path_)) {
+    const std::string name = entry.path().filename();
+    if (listed.contains(name) && earlier_command != command_)
+      reject("{}: holds the output of \"pdeid {}\"; choose another folder", path_.string(), earlier_command);
+    if (!std::regex_match(name, ours)) continue;
+    if (!listed.contains(name) || entry.is_directory())
+      reject(
+          "{}: has the name of a result file, but pdeid did not write it; move it, or choose another folder",
+          entry.path().string());
+    earlier_.insert(name);
+  }
+}
+
+void OutputFolder::write_list(const std::set<std::string>& names) const {
+  write_durably(staging_ / list_name, [&](std::ostream& stream) {
+    stream << command_ << '\n';
+    for (const auto& name : names) stream << name << '\n';
+  });
+  fs::rename(staging_ / list_name, path_ / list_name);
+}
+
+void OutputFolder::write(const std::string& name, const std::function<void(std::ostream&)>& fill) {
+  write_durably(staging_ / name, fill);
+  written_.insert(name);
+}
+
+void OutputFolder::write(const std::string& name, const std::string& text) {
+  write(name, [&](std::ostream& stream) { stream << text; });
+}
+
+void OutputFolder::write(const std::string& name, const Array& array) {
+  require_finite(array.values, name);
+  write(name, [&](std::ostream& stream) { write_npy(stream, array); });
+}
+
+void OutputFolder::commit() {
+  // Old and new are listed together first, so that an interruption leaves no file of ours unlisted.
+  auto both = earlier_;
+  both.insert(written_.begin(), written_.end());
+  write_list(both);
+  for (const auto& name : written_) fs::rename(staging_ / name, path_ / name);
+  for (const auto& name : earlier_)
+    if (!written_.contains(name)) fs::remove(path_ / name);
+  write_list(written_);
+}
+
+}  // namespace pdeid::io

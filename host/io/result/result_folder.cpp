@@ -1,0 +1,83 @@
+#include "io/result/result_folder.hpp"
+
+#include <fmt/format.h>
+
+#include "io/errors.hpp"
+#include "io/formats/array_files.hpp"
+#include "io/result/result_json.hpp"
+#include "io/text.hpp"
+
+namespace pdeid::io {
+namespace {
+
+/// NAME.npy if it is shared, and NAME_M.npy if it belongs to experiment M.
+std::string array_name(std::string_view name, std::optional<std::size_t> experiment) {
+  return experiment ? fmt::format("{}_{}.npy", name, *experiment) : fmt::format("{}.npy", name);
+}
+
+std::string reaction_to_csv(const Reaction& reaction) {
+  for (const auto* column : {&reaction.u, &reaction.f, &reaction.lower, &reaction.upper})
+    require_finite(*column, "reaction.csv");
+  const bool has_band = !reaction.lower.empty();
+  std::string text = has_band ? "u,f,lower,upper\n" : "u,f\n";
+  for (std::size_t i = 0; i < reaction.u.size(); ++i) {
+    text += fmt::format("{},{}", reaction.u[i], reaction.f[i]);
+    if (has_band) text += fmt::format(",{},{}", reaction.lower[i], reaction.upper[i]);
+    text += '\n';
+  }
+  return text;
+}
+
+void write_fields(OutputFolder& folder, const Estimates& estimates, const Layout& layout,
+                  std::optional<std::size_t> experiment) {
+  for (const auto& field : estimated_fields)
+    if (const auto& array = estimates.*field.array)
+      folder.write(array_name(field.name, experiment), layout.to_file(*array));
+}
+
+Array read_array(const std::filesystem::path& path, const Layout& layout, bool with_time) {
+  Array stored = ArrayFiles(std::filesystem::path()).read(path);
+  return within(path.string(), [&] { return layout.to_library(std::move(stored), with_time); });
+}
+
+void read_fields(const std::filesystem::path& folder, Estimates& estimates, const Layout& layout,
+                 std::optional<std::size_t> experiment) {
+  for (const auto& field : estimated_fields)
+    if (const auto path = folder / array_name(field.name, experiment); std::filesystem::exists(path))
+      estimates.*field.array = read_array(path, layout, false);
+}
+
+}  // namespace
+
+OutputFolder open_result_folder(const std::filesystem::path& path) {
+  return {
+      path, "fit",
+      R"(reaction\.csv|summary\.json|network\.json|report\.html|(state_\d+|(potential|source|initial)(_\d+)?)\.npy)"};
+}
+
+void write_result(OutputFolder& folder, const ProblemFile& file, const Result& result) {
+  folder.write("reaction.csv", reaction_to_csv(result.reaction));
+  folder.write("network.json", network_to_json(result.network));
+  folder.write("summary.json", summary_to_json(file, result));
+  write_fields(folder, result.shared, file.layouts.front(), std::nullopt);
+  for (std::size_t m = 0; m < result.experiments.size(); ++m) {
+    folder.write(array_name("state", m), file.layouts[m].to_file(result.experiments[m].state));
+    write_fields(folder, result.experiments[m].own, file.layouts[m], m);
+  }
+}
+
+Result read_result(const std::filesystem::path& path) {
+  const auto network = path / "network.json";
+  const auto summary = path / "summary.json";
+  Result result{.network = within(network.string(), [&] { return network_from_json(read_text(network)); })};
+  const auto layouts =
+      within(summary.string(), [&] { return summary_from_json(read_text(summary), result); });
+  read_fields(path, result.shared, layouts.front(), std::nullopt);
+  for (std::size_t m = 0; m < layouts.size(); ++m) {
+    result.experiments[m].state = read_array(path / array_name("state", m), layouts[m], true);
+    read_fields(path, result.experiments[m].own, layouts[m], m);
+  }
+  return result;
+}
+
+}  // namespace pdeid::io
