@@ -1,0 +1,36 @@
+#pragma once
+// Each command returns its exit status, or throws.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "io/problem/problem_file.hpp"
+
+namespace pdeid::cli {
+
+enum class Status : std::uint8_t { success = 0, failure = 1, bad_input = 2, not_converged = 3 };
+
+/// A flag that was not given is empty.
+struct Arguments {
+  std::string input;
+  std::string out;
+  std::string device;
+  std::string precision;
+  std::string method;
+  std::optional<int> max_iterations;
+  std::string from;
+  std::string reaction;
+  double noise = 0;
+  std::uint64_t seed = 0;
+};
+
+/// Reads the problem file, and lets the flags override its [solver].
+io::ProblemFile load_problem(const Arguments& arguments, io::Purpose purpose);
+
+Status run_fit(const Arguments& arguments);
+Status run_simulate(const Arguments& arguments);
+Status run_check(const Arguments& arguments);
+Status run_init(const Arguments& arguments);
+
+}  // namespace pdeid::cli
