@@ -52,7 +52,6 @@ Result solve(const io::ProblemFile& file) {
     line.show(progress);
     return !interrupted;
   };
-  catch_interrupt();
   return io::within(file.path.string(), [&] { return fit(file.problem, options); });
 }
 
@@ -88,6 +87,7 @@ void print_summary(const Result& result, const std::filesystem::path& folder) {
 
 Status run_fit(const Arguments& arguments) {
   const io::ProblemFile file = load_problem(arguments, io::Purpose::fit);
+  catch_interrupt();
   io::OutputFolder folder = io::open_result_folder(arguments.out);
   const Result result = solve(file);
   io::write_result(folder, file, result);

@@ -50,15 +50,16 @@ decltype(auto) reading(std::string_view place, const Action& action) {
 
 std::vector<std::string> names_in(const std::vector<Entry>& entries) {
   std::vector<std::string> names;
-  for (const auto& entry : entries) names.push_back(entry.name);
+  for (const auto& entry : entries)
+    if (!entry.name.empty()) names.push_back(entry.name);
   return names;
 }
 
 const Entry& find_entry(const std::vector<Entry>& entries, std::string_view name) {
-  if (name.empty() && entries.size() == 1) return entries.front();
+  if (name.empty() && (entries.size() == 1 || entries.front().name.empty())) return entries.front();
   if (name.empty())
     reject("the file holds several arrays, so write FILE:NAME; {}", suggest("", names_in(entries)));
-  if (entries.front().name.empty()) reject("the file holds one array without a name, so leave the name out");
+  if (names_in(entries).empty()) reject("the file holds one array without a name, so leave the name out");
   if (name.starts_with('/')) name.remove_prefix(1);
   const auto found = std::ranges::find(entries, name, &Entry::name);
   if (found == entries.end()) reject("there is no \"{}\"; {}", name, suggest(name, names_in(entries)));

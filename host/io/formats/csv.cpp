@@ -33,20 +33,29 @@ std::size_t filled_width(const Row& row) {
   return width;
 }
 
+/// A note or a row of totals, if it comes under the table.
+bool is_footer(const Row& row) {
+  const auto first = std::ranges::find_if_not(row.cells, &std::string::empty);
+  if (row.comment || first == row.cells.end()) return true;
+  const std::string word = lower_case(*first);
+  if (count_filled(row) == 1) return is_text(word) && std::isalpha(static_cast<unsigned char>(word.front()));
+  return word == "total" || word == "sum" || word == "mean" || word == "average";
+}
+
 class Table {
  public:
   explicit Table(csv::Sheet sheet) : rows_(std::move(sheet.rows)) {
+    has_spacing_ = std::ranges::any_of(
+        rows_, [](const Row& row) { return count_filled(row) == 0 && row.cells.size() > 1; });
     survey_cells(sheet.separator);
     take_header();
-    // Totals and notes under the table.
     while (!rows_.empty() && is_footer(rows_.back())) rows_.pop_back();
-    for (const Row& row : rows_)
-      if (count_filled(row) == 0 && row.cells.size() > 1) empty_line_ = row.line;
     std::erase_if(rows_, [&](const Row& row) {
       return row.comment || count_filled(row) == 0 || row.cells == header_.cells;
     });
     if (rows_.empty()) reject("the file has no rows of numbers");
     measure_width();
+    has_spacing_ = has_spacing_ || first_column_ > 0 || rows_.front().cells.size() > end_column_;
   }
 
   /// Its cells are empty if there is none.
@@ -55,10 +64,8 @@ class Table {
   [[nodiscard]] std::size_t first_column() const { return first_column_; }
   [[nodiscard]] std::size_t end_column() const { return end_column_; }
 
-  /// Where rows have no labels, one with only separators could be a missing frame or mere spacing.
-  void require_no_empty_row() const {
-    if (empty_line_ > 0) reject("line {} has only empty cells; delete it, or write NaN in them", empty_line_);
-  }
+  /// Whether rows, or columns at an edge, were dropped for having only empty cells.
+  [[nodiscard]] bool has_spacing() const { return has_spacing_; }
 
   [[nodiscard]] double number(const Row& row, std::size_t column) const {
     if (column >= row.cells.size())
@@ -80,19 +87,19 @@ class Table {
   }
 
  private:
-  /// Finds the decimal mark, and the columns that hold more numbers than text.
+  /// Finds the decimal mark, and the columns in which more than a quarter of the cells are numbers.
   void survey_cells(char separator) {
     std::size_t only_point = 0;
     std::size_t only_comma = 0;
     for (const Row& row : rows_) {
       if (row.comment) continue;
-      numbers_less_text_.resize(std::max(numbers_less_text_.size(), row.cells.size()));
+      numeric_votes_.resize(std::max(numeric_votes_.size(), row.cells.size()));
       for (std::size_t column = 0; column < row.cells.size(); ++column) {
         if (csv::is_missing(row.cells[column])) continue;
         const bool point = csv::parse_number(row.cells[column], '.').has_value();
         const bool comma = csv::parse_number(row.cells[column], ',').has_value();
         if (point != comma) ++(point ? only_point : only_comma);
-        numbers_less_text_[column] += point || comma ? 1 : -1;
+        numeric_votes_[column] += point || comma ? 3 : -1;
       }
     }
     decimal_mark_ = only_comma > only_point ? ',' : '.';
@@ -103,18 +110,11 @@ class Table {
   [[nodiscard]] bool is_data(const Row& row) const {
     bool has_value = false;
     for (std::size_t column = 0; !row.comment && column < row.cells.size(); ++column) {
-      if (numbers_less_text_[column] <= 0) continue;
+      if (numeric_votes_[column] <= 0) continue;
       if (is_text(row.cells[column])) return false;
       has_value = has_value || !row.cells[column].empty();
     }
     return has_value;
-  }
-
-  [[nodiscard]] bool is_footer(const Row& row) const {
-    const auto first = std::ranges::find_if_not(row.cells, &std::string::empty);
-    if (row.comment || first == row.cells.end()) return true;
-    const bool word = is_text(*first) && !std::isdigit(static_cast<unsigned char>(first->front()));
-    return word && (numbers_less_text_[first - row.cells.begin()] > 0 || count_filled(row) == 1);
   }
 
   /// The header is the fullest row above the data. Titles come before it, and units after.
@@ -137,7 +137,7 @@ class Table {
   }
 
   void measure_width() {
-    first_column_ = numbers_less_text_.size();
+    first_column_ = numeric_votes_.size();
     const auto include = [&](const Row& row) {
       const auto first = std::ranges::find_if_not(row.cells, &std::string::empty) - row.cells.begin();
       first_column_ = std::min(first_column_, static_cast<std::size_t>(first));
@@ -154,11 +154,11 @@ class Table {
 
   std::vector<Row> rows_;
   Row header_;
-  std::vector<std::ptrdiff_t> numbers_less_text_;
+  std::vector<std::ptrdiff_t> numeric_votes_;
   char decimal_mark_ = '.';
   bool mark_is_guess_ = false;
   std::string_view doubtful_marks_;
-  std::size_t empty_line_ = 0;
+  bool has_spacing_ = false;
   std::size_t first_column_ = 0;
   std::size_t end_column_ = 0;
 };
@@ -170,7 +170,6 @@ Entry block(std::string name, const TablePointer& table, std::span<const Row> ro
             std::size_t end) {
   const Shape shape = end - first == 1 ? Shape{rows.size()} : Shape{rows.size(), end - first};
   return {.name = std::move(name), .shape = shape, .read = [=] {
-            if (table->header().cells.empty()) table->require_no_empty_row();
             Array array{shape, {}};
             for (const Row& row : rows)
               for (std::size_t column = first; column < end; ++column)
@@ -193,16 +192,21 @@ std::vector<Entry> open_csv(const std::filesystem::path& path) {
       end > first + 1 && top.cells.size() >= end && !csv::is_number(top.cells[first]) &&
       (headed || (top.cells[first].empty() && rows.size() > 1)) &&
       std::ranges::all_of(std::span(top.cells).first(end).subspan(first + 1), csv::is_number);
-  std::vector<Entry> entries;
   if (labelled) {
     const auto body = rows.subspan(headed ? 0 : 1);
-    entries.push_back(block("values", table, body, first + 1, end));
-    entries.push_back(block("row_labels", table, body, first, first + 1));
-    entries.push_back(block("column_labels", table, {&top, 1}, first + 1, end));
+    return {{.defect = "the first row and column seem to be labels, since the first cell is not a number; "
+                       "read FILE:values, FILE:row_labels and FILE:column_labels, or write NaN in that cell"},
+            block("values", table, body, first + 1, end),
+            block("row_labels", table, body, first, first + 1),
+            block("column_labels", table, {&top, 1}, first + 1, end)};
   }
-  // An empty corner may also be a missing sample in a plain matrix.
-  if (!headed) entries.push_back(block(labelled ? "all" : "", table, rows, first, end));
-  for (std::size_t column = first; headed && !labelled && column < end; ++column) {
+  if (!headed && table->has_spacing())
+    return {{.defect = "some rows or columns have only empty cells, which may be spacing or missing samples; "
+                       "write NaN in them, or read FILE:filled to leave them out"},
+            block("filled", table, rows, first, end)};
+  if (!headed) return {block("", table, rows, first, end)};
+  std::vector<Entry> entries;
+  for (std::size_t column = first; column < end; ++column) {
     const std::string& name = top.cells[column];
     entries.push_back(
         block(name.empty() ? fmt::format("column_{}", column + 1) : name, table, rows, column, column + 1));

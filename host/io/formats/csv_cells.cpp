@@ -25,6 +25,13 @@ std::string plain(std::string cell) {
   return cell.erase(0, cell.find_first_not_of(' '));
 }
 
+/// A spreadsheet's error values begin with # too.
+bool is_comment(std::string_view line) {
+  constexpr std::array errors{"#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"};
+  return line.starts_with('#') &&
+         std::ranges::none_of(errors, [&](const char* error) { return line.starts_with(error); });
+}
+
 struct Splitter {
   Sheet sheet;
   Row row;
@@ -54,7 +61,7 @@ struct Splitter {
       std::string_view line = text.substr(0, end);
       text.remove_prefix(end);
       ++row.line;
-      row.comment = line.starts_with('#') && !line.starts_with("#N/A");
+      row.comment = is_comment(line);
       if (row.comment) line.remove_prefix(1);
       if (csv_parse(&parser, line.data(), line.size(), end_cell, end_row, this) != line.size())
         reject("line {}: {}", row.line, csv_strerror(csv_error(&parser)));

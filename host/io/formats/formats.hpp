@@ -13,7 +13,7 @@ namespace pdeid::io {
 
 /// An array in a file that is still open.
 struct Entry {
-  /// Empty in a format that holds one array.
+  /// Empty for the first entry if it stands for the whole file.
   std::string name;
   Shape shape;
   std::function<Array()> read;

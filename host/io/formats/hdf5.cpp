@@ -1,6 +1,8 @@
 #include <hdf5.h>
 
+#include <array>
 #include <memory>
+#include <optional>
 
 #include "io/errors.hpp"
 #include "io/formats/formats.hpp"
@@ -41,15 +43,19 @@ Shape shape_of(hid_t dataset) {
   return {sizes.begin(), sizes.end()};
 }
 
-/// h5py stores a complex number as a compound of r and i.
-bool is_complex(hid_t type) {
-  return H5Tget_class(type) == H5T_COMPOUND && H5Tget_nmembers(type) == 2 &&
-         H5Tget_member_index(type, "r") >= 0 && H5Tget_member_index(type, "i") >= 0;
+using PartNames = std::array<const char*, 2>;
+
+/// A complex number is a compound, whose members h5py and MATLAB name differently.
+std::optional<PartNames> complex_parts(hid_t type) {
+  if (H5Tget_class(type) != H5T_COMPOUND || H5Tget_nmembers(type) != 2) return std::nullopt;
+  for (const PartNames& names : {PartNames{"r", "i"}, PartNames{"real", "imag"}})
+    if (H5Tget_member_index(type, names[0]) >= 0 && H5Tget_member_index(type, names[1]) >= 0) return names;
+  return std::nullopt;
 }
 
 bool is_numeric(hid_t type) {
   const H5T_class_t kind = H5Tget_class(type);
-  return kind == H5T_INTEGER || kind == H5T_FLOAT || kind == H5T_ENUM || is_complex(type);
+  return kind == H5T_INTEGER || kind == H5T_FLOAT || kind == H5T_ENUM || complex_parts(type);
 }
 
 Array read_dataset(hid_t file, const std::string& name) {
@@ -57,10 +63,10 @@ Array read_dataset(hid_t file, const std::string& name) {
   const Handle creation(H5Dget_create_plist(*dataset));
   if (H5Pget_layout(*creation) != H5D_VIRTUAL && H5Dget_storage_size(*dataset) == 0)
     reject("nothing was ever written to the dataset");
-  const bool complex = is_complex(*Handle(H5Dget_type(*dataset)));
+  const auto complex = complex_parts(*Handle(H5Dget_type(*dataset)));
   const Handle pair(H5Tcreate(H5T_COMPOUND, 2 * sizeof(double)));
-  checked(H5Tinsert(*pair, "r", 0, H5T_NATIVE_DOUBLE));
-  checked(H5Tinsert(*pair, "i", sizeof(double), H5T_NATIVE_DOUBLE));
+  for (std::size_t part = 0; complex && part < 2; ++part)
+    checked(H5Tinsert(*pair, complex->at(part), part * sizeof(double), H5T_NATIVE_DOUBLE));
   Array array{shape_of(*dataset), {}};
   array.values.resize(checked_count(array.shape) * (complex ? 2 : 1));
   checked(H5Dread(*dataset, complex ? *pair : H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT,

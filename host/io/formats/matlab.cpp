@@ -108,6 +108,20 @@ void add_entries(const File& file, matvar_t& variable, const std::vector<std::st
   entries.push_back(std::move(entry));
 }
 
+/// Version 7.3 is HDF5 with the axes reversed. matio misses the class of arrays that h5py wrote in that form.
+std::vector<Entry> open_version_73(const std::filesystem::path& path) {
+  auto entries = open_hdf5(path);
+  std::erase_if(entries, [](const Entry& entry) { return entry.name.starts_with('#'); });
+  for (Entry& entry : entries) {
+    std::ranges::replace(entry.name, '/', '.');
+    std::ranges::reverse(entry.shape);
+    entry.read = [read = entry.read, shape = entry.shape] {
+      return from_column_major({shape, read().values});
+    };
+  }
+  return entries;
+}
+
 }  // namespace
 
 std::vector<Entry> open_mat(const std::filesystem::path& path) {
@@ -116,6 +130,7 @@ std::vector<Entry> open_mat(const std::filesystem::path& path) {
   complaint.clear();
   if (!opened) reject("the file is truncated, or is not a MATLAB file");
   const File file(opened, Mat_Close);
+  if (Mat_GetVersion(opened) == MAT_FT_MAT73) return open_version_73(path);
   if (Mat_GetVersion(opened) == MAT_FT_MAT5) require_whole_variables(path);
   std::vector<Entry> entries;
   while (const Variable variable{Mat_VarReadNextInfo(opened), Mat_VarFree})

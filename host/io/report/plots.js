@@ -44,7 +44,7 @@ class Chart {
     this.y = (value) => this.bottom - ((value - y[0]) / (y[1] - y[0])) * (this.bottom - this.top);
     this.node = svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title || yLabel });
     for (const tick of ticks(x, width / 90)) this.text(format(tick, 9), this.x(tick), this.bottom + 17, "middle");
-    for (const tick of ticks(y, height / 50, log && y[1] - y[0] >= 2 ? 1 : 0)) {
+    for (const tick of ticks(y, height / 50, log ? 1 : 0)) {
       this.node.append(svg("path", { class: "rule", d: `M${this.left} ${this.y(tick)}H${this.right}` }));
       this.text(log ? format(10 ** tick, 3) : format(tick, 9), this.left - 7, this.y(tick) + 4, "end");
     }

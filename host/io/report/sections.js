@@ -177,9 +177,12 @@ function showConvergence() {
   const steps = summary.history.map((step) => step.iteration);
   element("convergence-section").hidden = steps.length < 2;
   for (const [key, title] of [["misfit", "Misfit to the data"], ["residual", "Residual of the equation, scaled"]]) {
-    const powers = summary.history.map((step) => Math.log10(step[key]));
-    const chart = new Chart({ title, x: extent(steps), y: padded(extent(powers)), xLabel: "iteration", log: true });
-    chart.line(steps, powers, "var(--fit)");
+    const values = summary.history.map((step) => step[key]);
+    const [least, most] = extent(values.filter((value) => value > 0));
+    const log = least > 0 && most > 100 * least;
+    const heights = log ? values.map(Math.log10) : values;
+    const chart = new Chart({ title, x: extent(steps), y: padded(extent(heights)), xLabel: "iteration", log });
+    chart.line(steps, heights, "var(--fit)");
     element("convergence").append(chart.node);
   }
 }
