@@ -1,0 +1,190 @@
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "io/report/report.hpp"
+#include "io/result/forward_problem.hpp"
+#include "io/result/result_folder.hpp"
+#include "io/result/result_json.hpp"
+#include "tests/io/scratch.hpp"
+
+namespace pdeid::test {
+namespace {
+
+using nlohmann::json;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+/// A made-up result for data that are stored as (x, t), with x descending.
+class ResultFolder : public Scratch {
+ protected:
+  void SetUp() override {
+    Scratch::SetUp();
+    save("u.npy", counting({4, 3}));
+    write("problem.toml",
+          "[grid]\nt = [0, 1]\nx = [3, 0]\nboundary = 'neumann'\n"
+          "[model]\ndiffusion = 'unknown'\nsource = 'unknown'\n"
+          "[[experiment]]\ndata = 'u.npy'\naxes = 'xt'\npotential = 'unknown'\n");
+    file = io::read_problem_file(folder / "problem.toml");
+    result = {
+        .network = {1, 2, 3, {{Activation::tanh, {0.1, 0.2}, {3, 4}}, {Activation::identity, {5, 6}, {7}}}},
+        .reaction = {{0, 11}, {0.5, 1e-9}, {0, -1}, {1, 2}},
+        .shared = {.diffusion = 0.25, .diffusion_interval = Interval{0.2, 0.3}, .source = counting({4})},
+        .experiments = {
+            {.state = file.problem.experiments[0].data[0], .own = {.potential = Array{{4}, {9, 8, 7, 6}}}}}};
+  }
+
+  void store(const std::string& name = "out") const {
+    io::OutputFolder out = io::open_result_folder(folder / name);
+    io::write_result(out, file, result);
+    out.commit();
+  }
+
+  /// What the report's scripts are given.
+  static json content_of(const std::string& page) {
+    const std::string opening = R"(type="application/json">)";
+    const auto start = page.find(opening) + opening.size();
+    return json::parse(page.substr(start, page.find("</script>", start) - start));
+  }
+
+  io::ProblemFile file;
+  Result result;
+};
+
+TEST_F(ResultFolder, HoldsTheResultInTheUsersLayout) {
+  result.summary.settings.discretisation.device = Device::cpu;
+  result.summary.settings.gamma.reaction = 4;
+  store();
+  EXPECT_THAT(files_in("out"), ElementsAre("network.json", "potential_0.npy", "reaction.csv", "source.npy",
+                                           "state_0.npy", "summary.json"));
+  EXPECT_EQ(text("out/state_0.npy"), text("u.npy"));
+  EXPECT_THAT(load("out/source.npy").values, ElementsAre(3, 2, 1, 0));
+  EXPECT_EQ(text("out/reaction.csv"), "u,f,lower,upper\n0,0.5,0,1\n11,1e-09,-1,2\n");
+  const json summary = json::parse(text("out/summary.json"));
+  EXPECT_EQ(summary["format"], 1);
+  EXPECT_EQ(summary["diffusion"], 0.25);
+  EXPECT_EQ(summary["diffusion_interval"], json::array({0.2, 0.3}));
+  EXPECT_EQ(summary["device"], "cpu");
+  EXPECT_EQ(summary["settings"]["gamma"]["reaction"], 4);
+  for (const char* key : {"noise", "converged", "stop_reason", "iterations", "solve_seconds",
+                          "operator_applications", "warnings"})
+    EXPECT_TRUE(summary.contains(key)) << key;
+}
+
+TEST_F(ResultFolder, ANewResultRemovesOnlyOurStaleFiles) {
+  store();
+  write("out/notes.txt", "mine");
+  result.shared.source.reset();
+  result.reaction.lower = result.reaction.upper = {};
+  store();
+  EXPECT_THAT(files_in("out"), ElementsAre("network.json", "notes.txt", "potential_0.npy", "reaction.csv",
+                                           "state_0.npy", "summary.json"));
+  EXPECT_EQ(text("out/reaction.csv"), "u,f\n0,0.5\n11,1e-09\n");
+}
+
+TEST_F(ResultFolder, AResultWithNanLeavesTheEarlierOneWhole) {
+  store();
+  const std::string earlier = text("out/reaction.csv");
+  result.reaction.f[0] = 99;
+  result.experiments[0].state.values[5] = std::nan("");
+  EXPECT_THROW(store(), std::runtime_error);
+  EXPECT_EQ(text("out/reaction.csv"), earlier);
+  EXPECT_EQ(text("out/state_0.npy"), text("u.npy"));
+  EXPECT_THROW(store("new"), std::runtime_error);
+  EXPECT_FALSE(std::filesystem::exists(folder / "new"));
+}
+
+TEST_F(ResultFolder, RefusesAFolderThatIsNotOursToWrite) {
+  EXPECT_THAT(refusal([&] { store("u.npy/out"); }), HasSubstr("cannot write a result here"));
+  save("source.npy", counting({4}));
+  EXPECT_THAT(refusal([&] { store("."); }), HasSubstr("source.npy: has the name of a result file"));
+  store();
+  EXPECT_THAT(refusal([&] { return io::OutputFolder(folder / "out", "simulate", "state_0.npy"); }),
+              HasSubstr("holds the output of \"pdeid fit\""));
+  const io::OutputFolder first = io::open_result_folder(folder / "out");
+  EXPECT_THAT(refusal([&] { store(); }), HasSubstr("another run"));
+}
+
+TEST_F(ResultFolder, SuppliesTheUnknownsOfASimulation) {
+  store();
+  const Result stored = io::read_result(folder / "out");
+  EXPECT_EQ(io::network_to_json(stored.network), io::network_to_json(result.network));
+  const Model model = io::forward_problem(file.problem, 0, stored).model;
+  EXPECT_EQ(std::get<double>(model.diffusion), 0.25);
+  EXPECT_THAT(std::get<Array>(model.source).values, ElementsAre(0, 1, 2, 3));
+  EXPECT_THAT(std::get<Array>(model.potential).values, ElementsAre(9, 8, 7, 6));
+  EXPECT_THAT(std::get<Array>(model.initial.value()).values, ElementsAre(9, 6, 3, 0));
+
+  file.problem.model.diffusion = 2.0;
+  EXPECT_EQ(std::get<double>(io::forward_problem(file.problem, 0, stored).model.diffusion), 2);
+  EXPECT_THAT(refusal([&] { io::forward_problem(file.problem, 0, {}); }),
+              HasSubstr("\"potential\" is unknown"));
+  file.problem.axes[0].size = 5;
+  EXPECT_THAT(refusal([&] { io::forward_problem(file.problem, 0, stored); }),
+              HasSubstr("(4) instead of (5)"));
+}
+
+TEST(StoredFormats, VersionOneStillOpens) {
+  const std::string network =
+      R"({"format": 1, "input_offset": 1, "input_scale": 2, "output_scale": 3, "layers": [
+      {"activation": "softsign", "weights": [[4], [5]], "biases": [6, 7]},
+      {"activation": "identity", "weights": [[8, 9]], "biases": [0]}]})";
+  EXPECT_THAT(io::network_from_json(network).layers.at(0),
+              testing::FieldsAre(Activation::softsign, ElementsAre(4, 5), ElementsAre(6, 7)));
+  const auto complaint = [&](const char* from, const char* to) {
+    return refusal([&] { io::network_from_json(io::replace_all(network, from, to)); });
+  };
+  EXPECT_THAT(complaint("\"format\": 1", "\"format\": 2"), HasSubstr("the file has format 2"));
+  EXPECT_THAT(complaint("[[8, 9]]", "[[8]]"), HasSubstr("layer 1 needs a row of 2 weights"));
+  EXPECT_THAT(complaint("]}]}", ""), HasSubstr("damaged"));
+
+  Result result;
+  const auto layouts = io::summary_from_json(R"({"format": 1, "diffusion": null, "grid": {"x": {"size": 4}},
+      "experiments": [{"diffusion": 2, "axes": "xt", "descending": "", "repeats_end": "x", "times": [0, 1]}]})",
+                                             result);
+  EXPECT_THAT(layouts.at(0).stored_shape(true), ElementsAre(5, 2));
+  EXPECT_EQ(result.experiments.at(0).own.diffusion, 2);
+}
+
+using Report = ResultFolder;
+
+TEST_F(Report, CarriesTheFitAndItsSimulation) {
+  const json content = content_of(io::render_report(file, result, [](const Problem& forward) {
+    Array state = forward.experiments.at(0).data.at(0);
+    for (double& value : state.values) value += 0.5;
+    return state;
+  }));
+  const json& experiment = content["experiments"][0];
+  EXPECT_EQ(experiment["forward_gap"], 0.5);
+  const json& fit = experiment["fit"];
+  EXPECT_NEAR(fit["low"].get<double>() + fit["step"].get<double>() * fit["codes"][1].get<double>(), 6, 1e-3);
+  EXPECT_EQ(content["fields"].size(), 2);
+  const auto counts = content["histogram"].get<std::vector<int>>();
+  EXPECT_EQ(std::reduce(counts.begin(), counts.end()), 12);
+}
+
+TEST_F(Report, EscapesTextAndSurvivesAFailedSimulation) {
+  const std::string markup = "</script><i>{{content}}";
+  file.path = markup + "\xff";
+  result.summary.warnings = {markup};
+  const std::string page =
+      io::render_report(file, result, [&](const Problem&) -> Array { throw InputError(markup); });
+  EXPECT_THAT(page, Not(HasSubstr("<i>")));
+  EXPECT_EQ(content_of(page)["summary"]["warnings"][0], markup);
+  EXPECT_EQ(content_of(page)["experiments"][0]["no_forward"], markup);
+}
+
+TEST_F(Report, ThinsALargeGrid) {
+  const Array state = counting({20, 150, 130, 3});
+  file.problem = {.axes = {{.size = 150}, {.size = 130}, {.size = 3}},
+                  .experiments = {{.times = counting({20}).values, .data = {state}}}};
+  result.shared.source.reset();
+  result.experiments = {{.state = state}};
+  const std::string page =
+      io::render_report(file, result, [&](const Problem&) -> const Array& { return state; });
+  EXPECT_LT(page.size(), 5'000'000);
+  EXPECT_EQ(content_of(page)["experiments"][0]["forward"]["shape"], json::array({16, 112, 112, 1}));
+}
+
+}  // namespace
+}  // namespace pdeid::test
