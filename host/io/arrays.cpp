@@ -49,9 +49,12 @@ void require_memory(double bytes, std::string_view what) {
            describe_bytes(limit));
 }
 
+double count_values(const Shape& shape) {
+  return std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies<double>{});
+}
+
 std::size_t checked_count(const Shape& shape) {
-  double count = 1;
-  for (const std::size_t size : shape) count *= static_cast<double>(size);
+  const double count = count_values(shape);
   if (count == 0) reject("the array of shape {} is empty", describe(shape));
   // Putting the axes in order takes a second copy.
   require_memory(2 * count * sizeof(double), "the array of shape " + describe(shape));

@@ -20,6 +20,9 @@ Shape squeezed(Shape shape);
 /// Refuses `what` if it needs more memory than this process can have.
 void require_memory(double bytes, std::string_view what);
 
+/// In floating point, since a damaged file's shape may overflow an integer.
+double count_values(const Shape& shape);
+
 /// The number of values in a shape that comes from a file. Refuses one that is empty or too large to hold.
 std::size_t checked_count(const Shape& shape);
 

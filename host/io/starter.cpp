@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <numeric>
 #include <optional>
 
 #include "io/errors.hpp"
@@ -31,10 +30,6 @@ std::string reference(const std::string& file, const Entry& entry) {
   return quoted(entry.name.empty() ? file : file + ":" + entry.name);
 }
 
-std::size_t count(const Entry& entry) {
-  return std::reduce(entry.shape.begin(), entry.shape.end(), std::size_t{1}, std::multiplies{});
-}
-
 /// By its name, without any group in front or unit behind.
 std::optional<std::size_t> axis_named(const std::string& name) {
   std::string word = lower_case(name.substr(0, name.find_first_of(" ([")));
@@ -54,7 +49,7 @@ std::optional<std::string> only_order(const Shape& shape, const Coordinates& coo
   do {
     const bool agrees = std::ranges::equal(order, shape, [&](char letter, std::size_t size) {
       const Entry* entry = coordinates.at(axis_letters.find(letter));
-      return !entry || squeezed(entry->shape).size() != 1 || count(*entry) == size;
+      return !entry || squeezed(entry->shape).size() != 1 || squeezed(entry->shape).front() == size;
     });
     if (agrees) possible.push_back(order);
   } while (std::ranges::next_permutation(order).found);
@@ -122,7 +117,7 @@ std::string starter_problem(const std::string& file, const std::vector<Entry>& e
   if (values.empty())
     reject("{}", entries.front().defect.empty() ? "the file holds only coordinates" : entries.front().defect);
   const Entry& largest =
-      **std::ranges::max_element(values, {}, [](const Entry* entry) { return count(*entry); });
+      **std::ranges::max_element(values, {}, [](const Entry* entry) { return count_values(entry->shape); });
   const Sections sections = squeezed(largest.shape).size() < 2 ? for_table(file, values, coordinates)
                                                                : for_array(file, largest, coordinates);
   return fmt::format(R"(# The model is u_t - D Δu + c u + h(u) = f(u) + φ, and the fit learns f.

@@ -113,6 +113,14 @@ TEST_F(Formats, ADamagedArchiveFailsItsChecksum) {
   EXPECT_THAT(refusal([&] { return load("u.npz:half"); }), HasSubstr("damaged"));
 }
 
+TEST_F(Formats, AMatlabShapeLargerThanItsFileIsRefused) {
+  std::string file = io::read_text(PDEID_FIXTURES "/version5.mat");
+  // The third byte of the last variable's first length.
+  file[file.rfind(std::string("\3\0\0\0\4\0\0\0\5", 9)) + 2] = 16;
+  write("u.mat", file);
+  EXPECT_THAT(refusal([&] { return load("u.mat:u"); }), HasSubstr("too short for the shape"));
+}
+
 using Csv = Scratch;
 
 TEST_F(Csv, SpreadsheetFormsGiveTheSameColumn) {

@@ -16,6 +16,9 @@ namespace {
 using File = std::shared_ptr<mat_t>;
 using Variable = std::unique_ptr<matvar_t, decltype(&Mat_VarFree)>;
 
+/// zlib's limit. matio would allocate and pad whatever a damaged shape asks for.
+constexpr double best_compression = 1032;
+
 /// matio reports some faults only to its log, whose callback takes no context.
 thread_local std::string complaint;
 
@@ -138,6 +141,10 @@ std::vector<Entry> open_mat(const std::filesystem::path& path) {
   // A variable that matio does not know, such as a table, should not hide the others.
   if (entries.empty()) reject_complaint();
   complaint.clear();
+  const double most_values = best_compression * static_cast<double>(std::filesystem::file_size(path));
+  for (Entry& entry : entries)
+    if (entry.defect.empty() && count_values(entry.shape) > most_values)
+      entry.defect = "the file is damaged: it is too short for the shape " + describe(entry.shape);
   return entries;
 }
 

@@ -6,7 +6,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
-#include <numeric>
 #include <sstream>
 
 #include "io/errors.hpp"
@@ -134,8 +133,7 @@ Shape page_grid(const std::string& description, std::size_t pages) {
     for (std::size_t size = 0; sizes >> size; sizes.ignore()) grid.push_back(size);
     grid.resize(std::max<std::size_t>(grid.size(), 2) - 2);
   }
-  return std::reduce(grid.begin(), grid.end(), std::size_t{1}, std::multiplies{}) == pages ? grid
-                                                                                           : Shape{pages};
+  return count_values(grid) == static_cast<double>(pages) ? grid : Shape{pages};
 }
 
 }  // namespace
