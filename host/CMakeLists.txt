@@ -1,8 +1,55 @@
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 
 add_library(pdeid_headers INTERFACE)
 target_include_directories(pdeid_headers INTERFACE include ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
 target_link_libraries(pdeid_headers INTERFACE fmt::fmt)
+
+# Tests and benchmarks link these objects directly, since the shared library hides all but the public names.
+add_library(
+  pdeid_core OBJECT
+  model/dense.cpp
+  model/equation.cpp
+  model/grid.cpp
+  model/law.cpp
+  model/line.cpp
+  model/operator.cpp
+  model/schedule.cpp
+  model/space.cpp
+  model/validate.cpp
+  solve/field_priors.cpp
+  solve/first_guess.cpp
+  solve/fit.cpp
+  solve/gauge.cpp
+  solve/iterate.cpp
+  solve/landweber.cpp
+  solve/law_basis.cpp
+  solve/movie.cpp
+  solve/noise.cpp
+  solve/normal_equations.cpp
+  solve/outcome.cpp
+  solve/posterior.cpp
+  solve/resources.cpp
+  solve/samples.cpp
+  solve/screen.cpp
+  solve/setup.cpp
+  solve/simulate.cpp
+  solve/smoothing.cpp
+  solve/spectrum.cpp
+  solve/stepper.cpp
+  solve/survey.cpp
+  solve/tikhonov.cpp
+  solve/trained_law.cpp
+  solve/tuning.cpp
+  solve/verdict.cpp)
+target_link_libraries(pdeid_core PUBLIC pdeid_headers pdeid_kernels Eigen3::Eigen)
+target_compile_definitions(pdeid_core PUBLIC EIGEN_DONT_PARALLELIZE)
+
+add_library(pdeid SHARED)
+target_link_libraries(pdeid PRIVATE pdeid_core)
+target_include_directories(pdeid PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_options(pdeid PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+set_target_properties(pdeid PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 add_subdirectory(io)
 add_subdirectory(cli)

@@ -9,13 +9,14 @@
 namespace pdeid::kernels {
 
 /// The Crank-Nicolson residual of R = D (A a + lift) + c (u + shift) + table(u) - φ - forcing, with a = u.
-/// With `direction` it is the linearisation instead: a, c and φ come from the direction, the table holds
-/// the change of h - f, and R gains slope * a + δD * diffusion_term.
+/// With `direction` it is the linearisation instead: a, c and φ come from the direction, `table_change`
+/// stands for the table, and R gains (c + h' - f') a + δD * diffusion_term.
 struct Residual {
   Timeline timeline;
   Stencil laplacian;
   Knots knots;
   Field table;
+  Field table_change;
   Field unknowns;
   Field direction;
   const double* diffusion = nullptr;
@@ -28,8 +29,7 @@ struct Residual {
   Field law_slope;
   /// Added to the result.
   Field offset;
-  /// c + h' - f' and A u + lift. The residual writes them if asked, and its linearisation reads them.
-  Field slope;
+  /// A u + lift. The residual writes it if asked, and its linearisation reads it.
   Field diffusion_term;
   Field out;
 };
@@ -66,8 +66,7 @@ struct Adjoint {
   Field quadrature;
   Field residual;
   Field multiplier;
-  /// Without it, the slope comes from the table.
-  Field slope;
+  Field law_slope;
   Field diffusion_term;
   Field data;
   Field data_weights;

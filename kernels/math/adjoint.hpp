@@ -53,7 +53,7 @@ class March<Adjoint, L> : public TimeMarch<Adjoint, L> {
     const Pack u = load(stage_.unknowns, slice_, place);
     const TablePosition<L> position = locate<L>(stage_.knots, u);
 
-    Pack gradient = carry.before.quotient - after.quotient + slope(place, position) * mean +
+    Pack gradient = carry.before.quotient - after.quotient + reaction_slope<L>(stage_, run_, slice_, place, position) * mean +
                     (Real{0.5} * diffusion_) * (carry.before.diffused + after.diffused);
     if (this->at_first()) gradient = gradient + initial_term(place);
     if (level_.data_slice != kNone) gradient = gradient + misfit_term(place, sums[Adjoint::kMisfit]);
@@ -93,13 +93,6 @@ class March<Adjoint, L> : public TimeMarch<Adjoint, L> {
                                                this->address(stage_.multiplier, slice, place));
     return {multiplier, multiplier * real(level.inverse_step),
             (weighted - real(run_.kappa) * multiplier) * inverse_metric_diffusion_ + faces};
-  }
-
-  [[nodiscard]] PDEID_POINT Pack slope(const Place& place, const TablePosition<L>& position) const {
-    if (stage_.slope) return load(stage_.slope, slice_, place);
-    const Pack tabulated = gather<L>(stage_.knots, stage_.table, position).slope;
-    if (run_.potential_slice == kNone) return tabulated;
-    return tabulated + load(stage_.unknowns, run_.potential_slice, place);
   }
 
   [[nodiscard]] PDEID_POINT Pack initial_term(const Place& place) const {

@@ -45,10 +45,7 @@ class March<Residual, L> : public TimeMarch<Residual, L> {
     }
     if (stage_.offset) out = out + load(stage_.offset, slice_, place);
     store(stage_.out, slice_, place, out);
-    if (!stage_.direction) {
-      if (stage_.slope) store(stage_.slope, slice_, place, terms.slope);
-      if (stage_.diffusion_term) store(stage_.diffusion_term, slice_, place, terms.laplacian);
-    }
+    if (stage_.diffusion_term && !stage_.direction) store(stage_.diffusion_term, slice_, place, terms.laplacian);
     carry = {terms.value, terms.rate};
   }
 
@@ -57,18 +54,17 @@ class March<Residual, L> : public TimeMarch<Residual, L> {
     Pack value;
     Pack laplacian;
     Pack rate;
-    Pack slope;
   };
 
   [[nodiscard]] PDEID_POINT Terms evaluate(int slice, const Level& level, const Place& place) const {
     const Pack u = load(stage_.unknowns, slice, place);
-    const TableValue<L> table = gather<L>(stage_.knots, stage_.table, locate<L>(stage_.knots, u));
+    const TablePosition<L> position = locate<L>(stage_.knots, u);
     Terms terms{load(varied_, slice, place),
                 apply_stencil<L>(stage_.laplacian, stage_.timeline.domain.shape, place,
                                  this->address(varied_, slice, place)),
-                table.value, table.slope};
+                gather<L>(stage_.knots, stage_.direction ? stage_.table_change : stage_.table, position).value};
     if (stage_.direction) {
-      terms.rate = terms.rate + load(stage_.slope, slice, place) * terms.value;
+      terms.rate = terms.rate + reaction_slope<L>(stage_, run_, slice, place, position) * terms.value;
       if (stage_.diffusion_term) {
         terms.rate = terms.rate + diffusion_change_ * load(stage_.diffusion_term, slice, place);
       }
@@ -79,15 +75,10 @@ class March<Residual, L> : public TimeMarch<Residual, L> {
       if (level.forcing_slice != kNone) {
         terms.rate = terms.rate - load(stage_.forcing, level.forcing_slice, place);
       }
-      if (stage_.law) {
-        terms.rate = terms.rate - load(stage_.law, slice, place);
-        terms.slope = terms.slope - load(stage_.law_slope, slice, place);
-      }
+      if (stage_.law) terms.rate = terms.rate - load(stage_.law, slice, place);
     }
     if (run_.potential_slice != kNone) {
-      const Pack potential = load(varied_, run_.potential_slice, place);
-      terms.rate = terms.rate + potential * (u + real(stage_.shift));
-      terms.slope = terms.slope + potential;
+      terms.rate = terms.rate + load(varied_, run_.potential_slice, place) * (u + real(stage_.shift));
     }
     if (run_.source_slice != kNone) terms.rate = terms.rate - load(varied_, run_.source_slice, place);
     terms.rate = terms.rate + diffusion_ * terms.laplacian;

@@ -39,6 +39,20 @@ PDEID_POINT TableValue<L> gather(const Knots& knots, Field table, const TablePos
           (c[1] + t * (Real{2} * c[2] + Real{3} * t * c[3])) * knots.inverse_spacing.as<Real>()};
 }
 
+/// c + h' - f' at a pack of the state. The stage is a Residual or an Adjoint.
+template <class L, class Stage>
+PDEID_POINT typename L::Pack reaction_slope(const Stage& stage, const Run& run, int slice, const Place& place,
+                                            const TablePosition<L>& position) {
+  const Index points = stage.timeline.domain.shape.points();
+  const auto load = [&](Field field, int at) {
+    return L::load(static_cast<const typename L::Real*>(field.data) + at * points + place.offset);
+  };
+  auto slope = gather<L>(stage.knots, stage.table, position).slope;
+  if (stage.law_slope) slope = slope - load(stage.law_slope, slice);
+  if (run.potential_slice != kNone) slope = slope + load(stage.unknowns, run.potential_slice);
+  return slope;
+}
+
 /// How much of `amount` goes to each of an interval's four knots.
 template <class L>
 PDEID_POINT void knot_shares(const typename L::Pack& t, const typename L::Pack& amount,

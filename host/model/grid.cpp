@@ -1,0 +1,156 @@
+#include "model/grid.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace pdeid {
+namespace {
+
+End end_of(const Axis& axis, const Face& face) {
+  const bool cell = axis.centering == Centering::cell;
+  if (face.kind == Boundary::periodic) return End::periodic;
+  if (face.kind == Boundary::neumann) return cell ? End::flux_beyond : End::flux_at_node;
+  if (!face.value) return End::free;
+  return cell ? End::value_beyond : End::fixed;
+}
+
+bool has_zero_flux(const Face& face) {
+  const double* value = face.value ? std::get_if<double>(&*face.value) : nullptr;
+  return face.kind == Boundary::neumann && (!face.value || (value != nullptr && *value == 0));
+}
+
+/// With uniform c and φ, the equation carries the symmetry of a zero-flux face to all orders.
+bool has_uniform_coefficients(const Problem& problem) {
+  return std::ranges::all_of(problem.experiments, [&](const Experiment& experiment) {
+    return (experiment.potential ? *experiment.potential : problem.model.potential).index() == 0 &&
+           (experiment.source ? *experiment.source : problem.model.source).index() == 0;
+  });
+}
+
+double data_spacing(const Axis& axis) {
+  return (axis.last - axis.first) / static_cast<double>(axis.size - 1);
+}
+
+}  // namespace
+
+Index refined_size(const Axis& axis, int refine) {
+  const auto size = static_cast<Index>(axis.size);
+  const bool ends_on_samples = axis.low.kind != Boundary::periodic && axis.centering == Centering::node;
+  return ends_on_samples ? (size - 1) * refine + 1 : size * refine;
+}
+
+Grid::Grid(const Problem& problem, const Discretisation& discretisation)
+    : axes_(problem.axes.rbegin(), problem.axes.rend()), refine_(discretisation.refine), length_(0) {
+  // The fourth-order closure rests on five nodes at each end.
+  constexpr int kShortestForOrderFour = 7;
+  for (const Axis& axis : axes_) length_ = std::max(length_, axis.last - axis.first);
+  const bool uniform = has_uniform_coefficients(problem);
+  shape_.dimensions = static_cast<int>(axes_.size());
+  for (int a = 0; a < dimensions(); ++a) {
+    const Axis& axis = axes_[a];
+    const int size = static_cast<int>(refined_size(axis, refine_));
+    lines_.push_back({.size = size,
+                      .spacing = data_spacing(axis) / refine_ / length_,
+                      .order = size < kShortestForOrderFour ? 2 : discretisation.order,
+                      .ends = {end_of(axis, axis.low), end_of(axis, axis.high)},
+                      .even = {uniform && has_zero_flux(axis.low), uniform && has_zero_flux(axis.high)}});
+    first_sample_[a] = axis.centering == Centering::cell && !lines_[a].periodic() ? refine_ / 2 : 0;
+    shape_.extent[a] = size;
+  }
+  shape_.extent[0] = (size(0) + kernels::kRowAlignment - 1) / kernels::kRowAlignment * kernels::kRowAlignment;
+  for_each_node([&](const Node& node, Index offset) {
+    for (int a = 0; a < dimensions(); ++a) {
+      if (refine_ > 1 && node[a] % refine_ != first_sample_[a]) return;
+    }
+    sample_offsets_.push_back(offset);
+  });
+}
+
+Index Grid::nodes() const {
+  return Index{size(0)} * size(1) * size(2);
+}
+
+bool Grid::has_free_faces() const {
+  return std::ranges::any_of(lines_, [](const Line& line) { return std::ranges::count(line.ends, End::free) > 0; });
+}
+
+std::vector<std::size_t> Grid::frame_shape() const {
+  std::vector<std::size_t> sizes;
+  for (const Axis& axis : axes_) sizes.insert(sizes.begin(), axis.size);
+  return sizes;
+}
+
+std::array<double, 3> Grid::position(const Node& node) const {
+  std::array<double, 3> place{};
+  for (int a = 0; a < dimensions(); ++a) {
+    place[dimensions() - 1 - a] = axes_[a].first + (node[a] - first_sample_[a]) * lines_[a].spacing * length_;
+  }
+  return place;
+}
+
+std::array<double, 3> Grid::face_position(const Node& node, int axis, int side) const {
+  const Axis& along = axes_[axis];
+  const double overhang = along.centering == Centering::cell ? data_spacing(along) / 2 : 0;
+  std::array<double, 3> place = position(node);
+  place[dimensions() - 1 - axis] = side == 0 ? along.first - overhang : along.last + overhang;
+  return place;
+}
+
+Values Grid::embed(std::span<const double> frame, double elsewhere) const {
+  Values slice(points(), elsewhere);
+  for (Index i = 0; i < frame_size(); ++i) slice[sample_offsets_[i]] = frame[i];
+  return slice;
+}
+
+Values Grid::sample(std::span<const double> slice) const {
+  Values frame(frame_size());
+  for (Index i = 0; i < frame_size(); ++i) frame[i] = slice[sample_offsets_[i]];
+  return frame;
+}
+
+/// Cubic along each axis in turn. A pass leaves nonsense off the lines of samples, which later passes replace.
+Values Grid::interpolate(std::span<const double> frame) const {
+  Values slice = embed(frame, 0);
+  if (refine_ == 1) return slice;
+  for (int a = 0; a < dimensions(); ++a) {
+    const int samples = static_cast<int>(axes_[a].size);
+    const int used = std::min(samples, 4);
+    for_each_node([&](const Node& node, Index offset) {
+      if (node[a] % refine_ == first_sample_[a]) return;
+      const double at = static_cast<double>(node[a] - first_sample_[a]) / refine_;
+      int first = static_cast<int>(std::floor(at)) - 1;
+      if (!lines_[a].periodic()) first = std::clamp(first, 0, samples - used);
+      slice[offset] = 0;
+      for (int k = first; k < first + used; ++k) {
+        double weight = 1;
+        for (int other = first; other < first + used; ++other) weight *= other == k ? 1 : (at - other) / (k - other);
+        const int source = (k + samples) % samples * refine_ + first_sample_[a];
+        slice[offset] += weight * slice[offset + (source - node[a]) * shape_.stride(a)];
+      }
+    });
+  }
+  return slice;
+}
+
+Values Grid::outer(const std::array<Values, 3>& parts, double (*join)(double, double)) const {
+  Values slice(parts[0].begin(), parts[0].begin() + shape_.extent[0]);
+  for (int a = 1; a < dimensions(); ++a) {
+    Values grown;
+    grown.reserve(slice.size() * shape_.extent[a]);
+    for (int j = 0; j < shape_.extent[a]; ++j) {
+      for (const double value : slice) grown.push_back(join(value, parts[a][j]));
+    }
+    slice = std::move(grown);
+  }
+  return slice;
+}
+
+Values Grid::outer_product(const std::array<Values, 3>& factors) const {
+  return outer(factors, [](double a, double b) { return a * b; });
+}
+
+Values Grid::outer_sum(const std::array<Values, 3>& terms) const {
+  return outer(terms, [](double a, double b) { return a + b; });
+}
+
+}  // namespace pdeid

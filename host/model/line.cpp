@@ -1,0 +1,119 @@
+#include "model/line.hpp"
+
+#include <cmath>
+#include <numbers>
+
+#include "model/dense.hpp"
+
+namespace pdeid {
+namespace {
+
+bool sets_flux(End end) {
+  return end == End::flux_at_node || end == End::flux_beyond;
+}
+
+/// How far beyond the outer node the boundary lies, in spacings.
+double overhang(End end) {
+  return end == End::value_beyond || end == End::flux_beyond ? 0.5 : 0.0;
+}
+
+void add_mirrored(const Line& line, int column, double weight, std::map<int, double>& row) {
+  if (line.periodic()) {
+    row[(column + line.size) % line.size] += weight;
+    return;
+  }
+  if (column < 0 || column >= line.size) {
+    const int side = column < 0 ? 0 : 1;
+    const int beyond = side == 0 ? -column : column - line.size + 1;
+    column = line.node(side, beyond - static_cast<int>(2 * overhang(line.ends[side])));
+    if (!sets_flux(line.ends[side])) weight = -weight;
+  }
+  if (line.quadrature(column) > 0) row[column] += weight;
+}
+
+/// The value `beyond` nodes outside an end, from the polynomial through the boundary condition and the
+/// nearest nodes. Entry k weighs the node k steps in; the last entry weighs the boundary datum.
+Vector ghost_weights(const Line& line, int side, int beyond) {
+  const End end = line.ends[side];
+  const int terms = line.order == 4 ? 5 : (overhang(end) > 0 ? 2 : 3);
+  const int nodes = line.holds_value(side) ? terms : terms - 1;
+  Matrix conditions = Matrix::Zero(terms, terms);
+  Vector target(terms);
+  for (int power = 0; power < terms; ++power) {
+    for (int k = 0; k < nodes; ++k) conditions(power, k) = std::pow(k + overhang(end), power);
+    target(power) = std::pow(overhang(end) - beyond, power);
+  }
+  if (sets_flux(end)) conditions(1, nodes) = -1 / line.spacing;
+  if (end == End::value_beyond) conditions(0, nodes) = 1;
+  Vector weights = Vector::Zero(nodes + 1);
+  weights.head(terms) = least_squares(conditions, target);
+  return weights;
+}
+
+void add_extrapolated(const Line& line, int row, int column, double weight, LineOperator& result) {
+  if (column >= 0 && column < line.size) {
+    result.rows[row][column] += weight;
+    return;
+  }
+  const int side = column < 0 ? 0 : 1;
+  if (line.periodic() || line.even[side]) {
+    add_mirrored(line, column, weight, result.rows[row]);
+    return;
+  }
+  const Vector ghost = ghost_weights(line, side, side == 0 ? -column : column - line.size + 1);
+  const int nodes = static_cast<int>(ghost.size()) - 1;
+  for (int k = 0; k < nodes; ++k) result.rows[row][line.node(side, k)] += weight * ghost(k);
+  if (!line.holds_value(side)) result.lift[side][row] += weight * ghost(nodes);
+}
+
+}  // namespace
+
+double Line::quadrature(int i) const {
+  if (i >= size) return 0;
+  if (i > 0 && i < size - 1) return 1;
+  const int side = i == 0 ? 0 : 1;
+  return holds_value(side) ? 0 : (ends[side] == End::flux_at_node ? 0.5 : 1);
+}
+
+LineOperator line_operator(const Line& line) {
+  const double scale = 1 / (line.spacing * line.spacing);
+  LineOperator result{.rows = SparseRows(line.size),
+                      .homogeneous = SparseRows(line.size),
+                      .near = (line.order == 4 ? -4.0 / 3 : -1) * scale,
+                      .far = (line.order == 4 ? 1.0 / 12 : 0) * scale};
+  const std::array weights{-2 * (result.near + result.far), result.near, result.far};
+  for (int row = 0; row < line.size; ++row) {
+    if (line.quadrature(row) == 0) continue;
+    for (int offset = -line.order / 2; offset <= line.order / 2; ++offset) {
+      add_mirrored(line, row + offset, weights[std::abs(offset)], result.homogeneous[row]);
+      add_extrapolated(line, row, row + offset, weights[std::abs(offset)], result);
+    }
+  }
+  return result;
+}
+
+Eigenbasis eigenbasis(const Line& line, int pitch) {
+  using std::numbers::pi;
+  const double length = line.size - 1 + overhang(line.ends[0]) + overhang(line.ends[1]);
+  const double lowest = (sets_flux(line.ends[0]) ? 0 : 0.5) + (sets_flux(line.ends[1]) ? 0 : 0.5);
+  const double phase = line.periodic() ? pi / 4 : (sets_flux(line.ends[0]) ? 0 : pi / 2);
+  Eigenbasis basis{.modes = line.size - (line.holds_value(0) ? 1 : 0) - (line.holds_value(1) ? 1 : 0),
+                   .vectors = std::vector<double>(static_cast<Index>(pitch) * pitch),
+                   .eigenvalues = std::vector<double>(pitch, 1.0)};
+#pragma omp parallel for if (line.size > 256)
+  for (int k = 0; k < basis.modes; ++k) {
+    const double angle = line.periodic() ? 2 * pi * k / line.size : pi * (k + lowest) / length;
+    const double second = 4 * std::pow(std::sin(angle / 2), 2);
+    basis.eigenvalues[k] = second * (line.order == 4 ? 1 + second / 12 : 1) / (line.spacing * line.spacing);
+    double norm = 0;
+    for (int i = 0; i < line.size; ++i) {
+      const double value = line.quadrature(i) > 0 ? std::cos(angle * (i + overhang(line.ends[0])) - phase) : 0;
+      basis.vectors[Index{i} * pitch + k] = value;
+      norm += line.quadrature(i) * value * value;
+    }
+    for (int i = 0; i < line.size; ++i) basis.vectors[Index{i} * pitch + k] /= std::sqrt(norm);
+  }
+  return basis;
+}
+
+}  // namespace pdeid

@@ -1,0 +1,171 @@
+#pragma once
+
+#include <vector>
+
+#include "model/equation.hpp"
+#include "model/schedule.hpp"
+#include "model/space.hpp"
+
+namespace pdeid {
+
+/// Where the operator is evaluated. A vector holds every experiment's time levels, then the fields.
+struct Point {
+  Field unknowns;
+  const double* diffusion = nullptr;
+  kernels::Knots knots;
+  /// Of h - f, or of h alone where `law` and `law_slope` hold f and f' at each point.
+  Field table;
+  Field law;
+  Field law_slope;
+  /// A store that `residual` fills, for the derivatives in D.
+  Field diffusion_term;
+  /// Added to the residual.
+  Field offset;
+};
+
+struct Direction {
+  Field fields;
+  const double* diffusion = nullptr;
+  Field table;
+};
+
+/// Where `adjoint` writes. That in h - f goes to the knots or to the points, and that in D to the sums.
+struct Gradient {
+  Field fields;
+  double* knots = nullptr;
+  Field points;
+};
+
+/// One experiment's norms: B = diffusion A + kappa, and the weights of the equation and of the data.
+struct Metric {
+  double diffusion = 1;
+  double kappa = 2;
+  double equation_weight = 1;
+  double misfit_weight = 1;
+};
+
+/// The terms of the last quadratic form, over all experiments.
+struct Costs {
+  double equation = 0;
+  double initial = 0;
+  double misfit = 0;
+  double face_roughness = 0;
+  /// Half the derivative of the equation's term in each diffusion.
+  Values diffusion_gradient;
+
+  [[nodiscard]] double total() const { return equation + initial + misfit + face_roughness; }
+};
+
+/// The all-at-once operator on a back end: its residual, linearisation and adjoint, and the Riesz maps.
+/// Gradients are Euclidean, of half the cost; `riesz` turns the state's into the Hilbert-space adjoint.
+class Operator {
+ public:
+  Operator(Backend& backend, const Equation& equation, std::vector<Schedule> schedules, double layer_width);
+
+  [[nodiscard]] Backend& backend() const { return *backend_; }
+  [[nodiscard]] const Equation& equation() const { return *equation_; }
+  [[nodiscard]] const Grid& grid() const { return equation_->grid(); }
+  [[nodiscard]] const Space& space() const { return space_; }
+  [[nodiscard]] const std::vector<Schedule>& schedules() const { return schedules_; }
+  [[nodiscard]] const std::vector<Metric>& metrics() const { return metrics_; }
+  [[nodiscard]] const kernels::Domain& vector_domain() const { return vector_partition_; }
+  [[nodiscard]] kernels::Timeline timeline(const kernels::Domain& domain) const;
+
+  [[nodiscard]] Index points() const { return grid().points(); }
+  [[nodiscard]] int levels() const { return level_bounds_.back(); }
+  [[nodiscard]] int slices() const { return levels() + static_cast<int>(equation_->fields().size()); }
+  [[nodiscard]] const std::vector<int>& level_bounds() const { return level_bounds_; }
+  [[nodiscard]] int field_slice(int field) const { return field == kernels::kNone ? field : levels() + field; }
+
+  [[nodiscard]] Reals make_vector() const { return {*backend_, slices() * points()}; }
+  [[nodiscard]] Values read_slice(const Reals& vector, int slice) const;
+  void write_slice(const Reals& vector, int slice, const Values& values) const;
+
+  /// Moves the levels to other times. Their numbers must stay the same.
+  void retime(std::vector<Schedule> schedules);
+
+  /// Frames on the data's grid. NaN marks a missing sample, and weights are one until set.
+  void set_data(int experiment, int frame, std::span<const double> values);
+  void set_data_weights(int experiment, int frame, std::span<const double> weights);
+  void set_metrics(const std::vector<Metric>& metrics);
+  /// The weights of the first residual's modes, and the curvature that `riesz` assumes for the first level's.
+  void set_initial_weights(int experiment, const Values& residual_weights, const Values& state_weights);
+  /// The weight of Σ τ u̇² on the nodes of free faces.
+  void set_face_stiffness(double stiffness);
+  void set_state_norm(const std::vector<kernels::NormLevel>& norm, bool trapezoid);
+
+  /// These fill `residuals()`.
+  void residual(const Point& point);
+  void linearised(const Point& point, const Direction& direction);
+  /// The Riesz map of W, from `residuals()` to `multipliers()`.
+  void weigh();
+  /// After `weigh`. With a direction, the misfit is that of the linearisation.
+  void adjoint(const Point& point, const Gradient& gradient, Field direction = {});
+  /// The Riesz map of the state's norm. `in` may be `out`. It overwrites `residuals()`.
+  void riesz(Field in, Field out);
+
+  /// Short vectors whose inner products are about those of the residual's and the misfit's quadratic forms.
+  /// After `linearised`, for its direction.
+  [[nodiscard]] Values sketch(Field direction);
+
+  [[nodiscard]] Costs costs() const;
+  /// in · out of the last `riesz`.
+  [[nodiscard]] double riesz_energy() const;
+  /// The part of Landweber's control that reads the sums.
+  [[nodiscard]] kernels::Steer steering() const;
+
+  [[nodiscard]] const Reals& residuals() const { return residuals_; }
+  [[nodiscard]] const Reals& multipliers() const { return multipliers_; }
+  /// A vector that is free from the end of `weigh` to the start of the next.
+  [[nodiscard]] const Reals& scratch() const { return scratch_; }
+
+  /// The stages behind the calls above, for benchmarks.
+  [[nodiscard]] kernels::Residual residual_stage(const Point& point) const;
+  [[nodiscard]] kernels::Weigh weigh_stage(Field in, Field out) const;
+  [[nodiscard]] kernels::TimeSolve time_solve_stage(Field values, Field scratch) const;
+
+ private:
+  void allocate_levels();
+  void store_levels();
+  void plan_collection();
+  [[nodiscard]] Index data_offset(int experiment, int frame) const;
+  [[nodiscard]] double* adjoint_sums() const;
+
+  Backend* backend_;
+  const Equation* equation_;
+  std::vector<Schedule> schedules_;
+  Space space_;
+  std::vector<Metric> metrics_;
+  std::vector<int> level_bounds_{0};
+  std::vector<int> frame_bounds_{0};
+
+  kernels::Partition level_partition_;
+  kernels::Partition run_partition_;
+  kernels::Partition vector_partition_;
+  kernels::Partition field_partition_;
+  Buffer<kernels::Level> levels_;
+  Buffer<kernels::Run> runs_;
+  Buffer<kernels::NormLevel> norm_;
+  bool trapezoid_ = false;
+  Buffer<int> collection_starts_;
+  Buffer<int> collection_sources_;
+  Buffer<double> sums_;
+  Buffer<double> riesz_sums_;
+
+  Reals quadrature_;
+  Reals eigenvalues_;
+  Reals initial_residual_weights_;
+  Reals initial_state_weights_;
+  Reals node_stiffness_;
+  Reals mode_stiffness_;
+  Reals lift_;
+  Reals forcing_;
+  Reals data_;
+  Reals data_weights_;
+  Reals partials_;
+  Reals residuals_;
+  Reals multipliers_;
+  Reals scratch_;
+};
+
+}  // namespace pdeid

@@ -1,0 +1,194 @@
+#include "model/validate.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+#include "model/grid.hpp"
+#include "pdeid/error.hpp"
+
+namespace pdeid {
+namespace {
+
+constexpr std::size_t kLongestAxis = std::size_t{1} << 20U;
+constexpr double kLargestSlice = 1 << 30;
+constexpr std::size_t kMostExperiments = 10'000;
+constexpr std::size_t kMostTimes = 1'000'000;
+constexpr int kFinestRefinement = 15;
+constexpr std::size_t kDeepestNetwork = 32;
+constexpr int kWidestLayer = 1024;
+constexpr std::size_t kMostPins = 16;
+
+using Sizes = std::vector<std::size_t>;
+
+template <class... Arguments>
+void require(bool condition, fmt::format_string<Arguments...> message, Arguments&&... arguments) {
+  if (!condition) throw InputError(fmt::format(message, std::forward<Arguments>(arguments)...));
+}
+
+void require_positive(const std::optional<double>& value, const std::string& name) {
+  require(!value || (*value > 0 && std::isfinite(*value)), "{} is {}; it must be positive", name, value.value_or(0));
+}
+
+void check_shape(const Array& array, const std::vector<Sizes>& allowed, const std::string& name) {
+  require(std::ranges::count(allowed, array.shape) > 0, "{} has the shape ({}), but the grid needs ({})", name,
+          fmt::join(array.shape, ", "), fmt::join(allowed.front(), ", "));
+  std::size_t size = 1;
+  for (const std::size_t extent : array.shape) size *= extent;
+  require(size == array.values.size(), "{} has {} values, but its shape needs {}", name, array.values.size(), size);
+}
+
+void check_bounds(const Unknown& bounds, const std::string& name) {
+  require(bounds.lower < bounds.upper, "{} has the bounds {} and {}; the lower must be below the upper", name,
+          bounds.lower, bounds.upper);
+}
+
+void check_coefficient(const Coefficient& coefficient, const std::vector<Sizes>& shapes, const std::string& name) {
+  if (const auto* constant = std::get_if<double>(&coefficient)) {
+    require(std::isfinite(*constant), "{} is {}", name, *constant);
+  } else if (const auto* function = std::get_if<Function>(&coefficient)) {
+    require(function->evaluate != nullptr, "{} is an empty function", name);
+    require(!function->depends_on_time || shapes.size() > 1, "{} depends on t; only a source may", name);
+  } else if (const auto* array = std::get_if<Array>(&coefficient)) {
+    check_shape(*array, shapes, name);
+    require(std::ranges::all_of(array->values, [](double value) { return std::isfinite(value); }),
+            "{} has values that are NaN or infinite; a known field needs all its values", name);
+  } else {
+    check_bounds(std::get<Unknown>(coefficient), name);
+  }
+}
+
+void check_diffusion(const Diffusion& diffusion, const std::string& name) {
+  if (const auto* known = std::get_if<double>(&diffusion)) {
+    require(*known >= 0 && std::isfinite(*known), "{} is {}; it must be zero or positive", name, *known);
+    return;
+  }
+  const auto& bounds = std::get<Unknown>(diffusion);
+  check_bounds(bounds, name);
+  require(bounds.upper > 0, "{} has the upper bound {}; it must be positive", name, bounds.upper);
+}
+
+void check_axis(const Axis& axis, char name, int refine) {
+  require(axis.size >= 3 && axis.size <= kLongestAxis, "axis {} has {} samples; it needs from 3 to {}", name,
+          axis.size, kLongestAxis);
+  require(axis.first < axis.last && std::isfinite(axis.last - axis.first),
+          "axis {} runs from {} to {}; it must increase", name, axis.first, axis.last);
+  const bool periodic = axis.low.kind == Boundary::periodic;
+  require(periodic == (axis.high.kind == Boundary::periodic), "axis {} is periodic at only one of its faces", name);
+  require(periodic || axis.centering == Centering::node || refine % 2 == 1,
+          "refine is {}; it must be odd, since axis {} is cell-centred", refine, name);
+  for (const Face* face : {&axis.low, &axis.high}) {
+    if (!face->value) continue;
+    require(!periodic, "axis {} is periodic, so it takes no boundary_value", name);
+    const auto* constant = std::get_if<double>(&*face->value);
+    require(constant != nullptr ? std::isfinite(*constant) : std::get<Function>(*face->value).evaluate != nullptr,
+            "a boundary_value of axis {} is neither a finite number nor a function", name);
+  }
+}
+
+void check_times(const std::vector<double>& times, const std::string& name) {
+  require(times.size() >= 2, "{} has {} time{}; it needs at least 2", name, times.size(), times.empty() ? "s" : "");
+  for (std::size_t n = 1; n < times.size(); ++n) {
+    require(times[n] > times[n - 1] && std::isfinite(times[n] - times[0]),
+            "the times of {} must increase, but t[{}] = {} follows {}", name, n, times[n], times[n - 1]);
+  }
+}
+
+void check_experiment(const Experiment& experiment, const Model& model, const Sizes& frame, const std::string& name) {
+  check_times(experiment.times, name);
+  Sizes movie = frame;
+  movie.insert(movie.begin(), experiment.times.size());
+  for (const Array& replicate : experiment.data) {
+    check_shape(replicate, {movie}, "the data of " + name);
+    require(std::ranges::none_of(replicate.values, [](double value) { return std::isinf(value); }),
+            "the data of {} hold an infinite value; mark a missing sample with NaN", name);
+  }
+  if (experiment.weights) {
+    check_shape(*experiment.weights, {movie, frame}, "the weights of " + name);
+    require(std::ranges::all_of(experiment.weights->values, [](double w) { return w >= 0 && std::isfinite(w); }),
+            "the weights of {} must be finite, and zero or positive", name);
+  }
+  require_positive(experiment.noise, "the noise of " + name);
+  if (experiment.diffusion) check_diffusion(*experiment.diffusion, "the diffusion of " + name);
+  if (experiment.potential) check_coefficient(*experiment.potential, {frame}, "the potential of " + name);
+  if (experiment.initial) check_coefficient(*experiment.initial, {frame}, "the initial state of " + name);
+  check_coefficient(experiment.source ? *experiment.source : model.source, {frame, movie}, "the source of " + name);
+}
+
+void check_pins(const std::vector<Pin>& pins) {
+  require(pins.size() <= kMostPins, "there are {} pins; the limit is {}", pins.size(), kMostPins);
+  for (const Pin& pin : pins) {
+    require(std::isfinite(pin.u) && std::isfinite(pin.f), "the pin f({}) = {} is not finite", pin.u, pin.f);
+    require(std::ranges::count(pins, pin.u, &Pin::u) == 1, "f({}) is pinned twice", pin.u);
+  }
+}
+
+void check_network(const std::vector<HiddenLayer>& network) {
+  require(network.size() <= kDeepestNetwork, "network has {} hidden layers; the limit is {}", network.size(),
+          kDeepestNetwork);
+  for (const HiddenLayer& layer : network) {
+    require(layer.width >= 1 && layer.width <= kWidestLayer, "network has a layer of width {}; it must be from 1 to {}",
+            layer.width, kWidestLayer);
+  }
+}
+
+}  // namespace
+
+void validate(const Problem& problem, const Discretisation& discretisation) {
+  require(discretisation.order == 2 || discretisation.order == 4, "order is {}; it must be 2 or 4",
+          discretisation.order);
+  require(discretisation.refine >= 1 && discretisation.refine <= kFinestRefinement,
+          "refine is {}; it must be from 1 to {}", discretisation.refine, kFinestRefinement);
+  const int steps = discretisation.time_steps.value_or(1);
+  require(steps >= 1 && steps <= static_cast<int>(kMostTimes), "time_steps is {}; it must be from 1 to {}", steps,
+          kMostTimes);
+  require(!problem.axes.empty() && problem.axes.size() <= 3, "the grid has {} axes; it needs 1, 2 or 3",
+          problem.axes.size());
+
+  Sizes frame;
+  double nodes = 1;
+  for (const Axis& axis : problem.axes) {
+    check_axis(axis, "xyz"[frame.size()], discretisation.refine);
+    frame.push_back(axis.size);
+    nodes *= static_cast<double>(refined_size(axis, discretisation.refine));
+  }
+  require(nodes <= kLargestSlice, "the grid has {:.0f} nodes; the limit is {:.0f}", nodes, kLargestSlice);
+
+  const Model& model = problem.model;
+  check_diffusion(model.diffusion, "diffusion");
+  check_coefficient(model.potential, {frame}, "potential");
+  if (model.initial) check_coefficient(*model.initial, {frame}, "initial");
+  check_pins(model.pins);
+
+  require(!problem.experiments.empty() && problem.experiments.size() <= kMostExperiments,
+          "there are {} experiments; there must be from 1 to {}", problem.experiments.size(), kMostExperiments);
+  std::size_t times = 0;
+  for (std::size_t m = 0; m < problem.experiments.size(); ++m) {
+    check_experiment(problem.experiments[m], model, frame, fmt::format("experiment {}", m));
+    times += problem.experiments[m].times.size();
+  }
+  require(times <= kMostTimes, "the experiments have {} times in all; the limit is {}", times, kMostTimes);
+}
+
+void validate_fit(const Problem& problem, const Options& options) {
+  validate(problem, options.discretisation);
+  for (std::size_t m = 0; m < problem.experiments.size(); ++m) {
+    require(!problem.experiments[m].data.empty(), "experiment {} has no data", m);
+  }
+  require(options.max_iterations.value_or(0) >= 0, "max_iterations is {}; it must not be negative",
+          options.max_iterations.value_or(0));
+  check_network(options.network);
+  require(options.method != Method::landweber || !options.landweber.plain || problem.model.pins.empty(),
+          "the plain Landweber iteration cannot keep pinned values of f; leave out `plain` or the pins");
+  require_positive(options.kappa, "kappa");
+  require_positive(options.beta, "beta");
+  require_positive(options.gamma.reaction, "gamma for the reaction");
+  require_positive(options.gamma.potential, "gamma for the potential");
+  require_positive(options.gamma.source, "gamma for the source");
+  require_positive(options.gamma.initial, "gamma for the initial state");
+  require_positive(options.landweber.discrepancy_factor, "discrepancy_factor");
+}
+
+}  // namespace pdeid

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include "solve/normal_equations.hpp"
+#include "solve/spectrum.hpp"
+
+namespace pdeid {
+
+/// The penalties on unknown c, φ and initial states. Each has a spectrum, which is fitted by evidence in a
+/// model that treats the modes as independent.
+class FieldPriors {
+ public:
+  FieldPriors(const Iterate& iterate, const Survey& survey, const Penalties& given);
+
+  /// Refits the spectra to the iterate, which must minimise the cost under the last penalties applied.
+  /// Returns the largest relative change in the number of modes that the data decide.
+  double learn(const Survey& survey);
+  /// Correlated noise has `inflation` times its variance in smooth fields.
+  void apply(const Survey& survey, double variance, double inflation, NormalEquations& equations);
+
+  /// How many modes of all fields the data decide.
+  [[nodiscard]] double degrees_of_freedom() const;
+  /// The weight of the roughness of each kind, in the form that the options take.
+  [[nodiscard]] Penalties weights() const;
+
+ private:
+  struct Entry {
+    Role role = Role::initial;
+    /// In the equation's fields, or kNone for the state at the first time.
+    int field = kernels::kNone;
+    std::vector<int> experiments;
+    bool fixed_mean = false;
+    bool given = false;
+    Roughness roughness;
+    double noise_variance = 1;
+    Values information;
+    Values penalty;
+  };
+
+  [[nodiscard]] const Values& eigenvalues(const Entry& entry) const;
+  [[nodiscard]] const Values& live_modes(const Entry& entry) const;
+  [[nodiscard]] Values modes(const Entry& entry) const;
+  [[nodiscard]] double coupling(const Entry& entry, const Survey& survey, int experiment) const;
+  void weigh(Entry& entry, const Survey& survey) const;
+  [[nodiscard]] static double degrees_of_freedom(const Entry& entry);
+
+  const Iterate& iterate_;
+  FieldSpace field_space_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace pdeid

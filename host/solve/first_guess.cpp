@@ -1,0 +1,129 @@
+#include "solve/first_guess.hpp"
+
+#include "solve/tuning.hpp"
+#include "solve/knob.hpp"
+
+namespace pdeid {
+namespace {
+
+constexpr int kDegree = 3;
+
+/// The equation's term of the cost as a function of the law and of the unknown diffusions.
+class FrozenState {
+ public:
+  explicit FrozenState(Iterate& iterate)
+      : iterate_(iterate),
+        table_(iterate.backend(), iterate.basis().grid().knots, iterate.basis().sink()),
+        diffusion_(iterate.backend(), iterate.diffusion),
+        knot_gradient_(iterate.backend(), table_.law().size()) {}
+
+  struct Evaluation {
+    double cost = 0;
+    Vector gradient;
+  };
+
+  void set_diffusion(double value) {
+    for (std::size_t d = 0; d < iterate_.diffusion.size(); ++d) {
+      const auto& unknown = iterate_.equation().diffusions()[d].unknown;
+      if (unknown) iterate_.diffusion[d] = value;
+    }
+    diffusion_.write(iterate_.diffusion);
+  }
+
+  Evaluation operator()(const Vector& law) {
+    Operator& op = iterate_.op();
+    table_.set(iterate_.basis().at_knots() * law);
+    const Point point{.unknowns = iterate_.unknowns(),
+                      .diffusion = diffusion_.data(),
+                      .knots = iterate_.basis().grid().knots,
+                      .table = table_.table()};
+    op.residual(point);
+    op.weigh();
+    op.adjoint(point, {.fields = op.scratch(), .knots = knot_gradient_.data()});
+    ++iterate_.applications;
+    return {op.costs().equation, -iterate_.basis().at_knots().transpose() * to_vector(knot_gradient_.read())};
+  }
+
+ private:
+  Iterate& iterate_;
+  LawTable table_;
+  Buffer<double> diffusion_;
+  Buffer<double> knot_gradient_;
+};
+
+/// The diffusion that would move the state as fast as it does move, were there no reaction.
+double diffusion_scale(const Survey& survey) {
+  double steepness = 0;
+  double variance = 0;
+  double duration = 0;
+  for (const TrialSurvey& trial : survey.trials) {
+    steepness += trial.steepness.sum();
+    variance += trial.occupancy.sum() * (trial.mean_square - square(trial.mean));
+    duration += trial.occupancy.sum();
+  }
+  // The lowest wave in a box of unit length has a squared wavenumber of about ten.
+  const double wavenumber_squared = std::max(steepness / variance, 10.0);
+  return std::max(survey.speed / std::sqrt(variance / duration), 0.1) / wavenumber_squared;
+}
+
+/// The cost is quadratic, so differences of its values and gradients give the normal equations exactly.
+double regress(Iterate& iterate, FrozenState& cost, double diffusion, double speed) {
+  const Matrix polynomials = iterate.basis().polynomials(kDegree);
+  const LawPrior prior = iterate.basis().pinned(square(speed) * polynomials * polynomials.transpose() +
+                                                1e-9 * square(speed) * iterate.basis().covariance({}));
+  const Matrix columns = prior.factor.leftCols(std::min<Index>(prior.factor.cols(), kDegree + 1));
+  const Index size = columns.cols();
+  cost.set_diffusion(diffusion);
+  const FrozenState::Evaluation base = cost(prior.mean);
+  Matrix curvature(size, size);
+  for (Index j = 0; j < size; ++j) {
+    curvature.col(j) = columns.transpose() * (cost(prior.mean + columns.col(j)).gradient - base.gradient);
+  }
+  curvature.diagonal().array() += 1e-5 * curvature.trace();
+  Vector gradient = columns.transpose() * base.gradient;
+
+  if (iterate.equation().has_unknown_diffusion()) {
+    cost.set_diffusion(2 * diffusion);
+    const FrozenState::Evaluation doubled = cost(prior.mean);
+    cost.set_diffusion(0);
+    const double without = cost(prior.mean).cost;
+    const Vector coupling = columns.transpose() * (doubled.gradient - base.gradient);
+    const Vector response = solve_symmetric(curvature, coupling);
+    const double stiffness = (doubled.cost + without) / 2 - base.cost - coupling.dot(response);
+    const double pull = (doubled.cost - without) / 4 - gradient.dot(response);
+    // Noise in the start biases D towards zero, from where it would not return.
+    const double change = stiffness > 0 ? std::clamp(-pull / stiffness, knob("DLOW",-0.8), 9.0) : 0;
+    gradient += change * coupling;
+    diffusion *= 1 + change;
+  }
+  iterate.law = prior.mean - columns * solve_symmetric(curvature, gradient);
+  return diffusion;
+}
+
+}  // namespace
+
+void guess_law_and_diffusion(Iterate& iterate, const Options& options) {
+  Survey surveyed = survey(iterate, iterate.law_at_knots());
+  {
+    FrozenState cost(iterate);
+    double diffusion = diffusion_scale(surveyed);
+    for (int pass = 0; pass < 2; ++pass) {
+      cost.set_diffusion(diffusion);
+      iterate.op().set_metrics(metrics_for(iterate, surveyed, options.kappa, {}));
+      TRACE("guess D %g speed %g\n", diffusion*iterate.equation().diffusion_unit(), surveyed.speed);
+      diffusion = regress(iterate, cost, diffusion, std::max(surveyed.speed, 0.1));
+      surveyed = survey(iterate, iterate.law_at_knots());
+    }
+    cost.set_diffusion(diffusion);
+  }
+  for (std::size_t d = 0; d < iterate.diffusion.size(); ++d) {
+    if (const auto& bounds = iterate.equation().diffusions()[d].unknown) {
+      iterate.diffusion[d] = std::clamp(iterate.diffusion[d], bounds->lower, bounds->upper);
+    }
+  }
+  // The start's own accelerations are those of its noise and of its interpolation.
+  iterate.reschedule(schedules_for(iterate, surveyed, std::numeric_limits<double>::infinity(), options.discretisation),
+                     layer_width(metrics_for(iterate, surveyed, options.kappa, {})));
+}
+
+}  // namespace pdeid

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "model/operator.hpp"
+#include "solve/law_basis.hpp"
+#include "solve/samples.hpp"
+
+namespace pdeid {
+
+/// The current values of all unknowns, with the discretisation that they live on. Both solvers move one.
+class Iterate {
+ public:
+  /// Interpolates `starts` in time. The law is zero, and so are unknown diffusions.
+  Iterate(Backend& backend, const Equation& equation, std::vector<Samples> data, const std::vector<Movie>& starts,
+          std::vector<Schedule> schedules, std::vector<HiddenLayer> hidden);
+
+  [[nodiscard]] Backend& backend() const { return *backend_; }
+  [[nodiscard]] const Equation& equation() const { return *equation_; }
+  [[nodiscard]] Operator& op() const { return *op_; }
+  [[nodiscard]] const Reals& unknowns() const { return unknowns_; }
+  [[nodiscard]] const LawBasis& basis() const { return basis_; }
+  [[nodiscard]] const std::vector<HiddenLayer>& hidden() const { return hidden_; }
+  [[nodiscard]] Vector law_at_knots() const { return basis_.at_knots() * law; }
+  [[nodiscard]] double diffusion_of(int experiment) const { return diffusion[equation_->trials()[experiment].diffusion]; }
+
+  /// An experiment's part of a vector, at the data's times and places.
+  [[nodiscard]] Movie frames(const Reals& vector, int experiment) const;
+
+  /// Moves the state to other time levels. This replaces the operator, whose norms must be set again.
+  void reschedule(std::vector<Schedule> schedules, double layer_width);
+  /// Moves the law to a network of these layers over this range.
+  void rebase(std::vector<HiddenLayer> hidden, const Interval& range);
+
+  std::vector<Samples> samples;
+  /// Coefficients in `basis()`.
+  Vector law;
+  Values diffusion;
+  std::int64_t applications = 0;
+
+ private:
+  /// Makes the operator, and fills each level from `source(experiment, level)` at the levels of `source_times`.
+  template <class Source>
+  void lay_out(std::vector<Schedule> schedules, double layer_width, const std::vector<Values>& source_times,
+               Source source);
+
+  Backend* backend_;
+  const Equation* equation_;
+  std::unique_ptr<Operator> op_;
+  Reals unknowns_;
+  std::vector<HiddenLayer> hidden_;
+  LawBasis basis_;
+};
+
+}  // namespace pdeid

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <functional>
+
+#include "solve/outcome.hpp"
+#include "solve/trained_law.hpp"
+#include "solve/tuning.hpp"
+
+namespace pdeid {
+
+/// The projected Landweber iteration on an iterate. It lives on the back end: `step` allocates nothing and
+/// reads nothing back, and changes nothing once the stopping rule has been met.
+class LandweberIteration {
+ public:
+  /// Chooses the norms and the step sizes. The count goes on from `first_iteration`.
+  LandweberIteration(Iterate& iterate, const Options& options, const Survey& survey, int first_iteration = 0);
+  LandweberIteration(const LandweberIteration&) = delete;
+  LandweberIteration& operator=(const LandweberIteration&) = delete;
+
+  void step() const { replay_(); }
+  [[nodiscard]] kernels::IterationState state() const { return state_.read()[0]; }
+  /// Hands the diffusions and the law back to the iterate, whose fields are always current.
+  /// Returns the network, which the iterate's basis only approximates if the hidden layers have moved.
+  LawNetwork store() const;
+
+ private:
+  /// Each block of unknowns has a step size of its own. The fields' follow the order of Role.
+  enum Block : int { kPotential, kSource, kInitial, kState, kLaw, kDiffusion, kBlocks };
+  using Steps = std::array<double, kBlocks>;
+
+  void set_norms(const Survey& survey);
+  void choose_steps();
+  double largest_eigenvalue(const Steps& steps, int passes);
+  void set_rules(const Steps& steps, bool bounded) const;
+  [[nodiscard]] kernels::Steer steering(const Survey& survey);
+
+  [[nodiscard]] double* diffusions(const Buffer<double>& scalars) const { return scalars.data() + law_.size(); }
+  [[nodiscard]] Point point() const { return law_.point(diffusions(scalars_), diffusion_term_); }
+  void take_gradient(Field direction, const kernels::Steer& steer) const;
+  void update(Field fields, Field previous_fields, const Buffer<double>& scalars,
+              const Buffer<double>& previous_scalars) const;
+
+  Iterate& iterate_;
+  Operator& op_;
+  Backend& backend_;
+  const Options& options_;
+  TrainedLaw law_;
+  Reals diffusion_term_;
+  Reals previous_;
+  /// The network's parameters and then the diffusions.
+  Buffer<double> scalars_;
+  Buffer<double> previous_scalars_;
+  Buffer<double> scalar_gradient_;
+  Buffer<kernels::StepRule> slice_rules_;
+  Buffer<kernels::StepRule> scalar_rules_;
+  Buffer<double> occupancy_;
+  Buffer<double> checkpoint_law_;
+  Buffer<kernels::IterationState> state_;
+  std::function<void()> replay_;
+};
+
+/// Iterates until the stopping rule is met.
+Outcome landweber(Iterate& iterate, const Options& options);
+
+}  // namespace pdeid

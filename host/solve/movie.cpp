@@ -1,0 +1,59 @@
+#include "solve/movie.hpp"
+
+#include <numeric>
+
+namespace pdeid {
+
+Strand Movie::strand(int axis, Index which) const {
+  Index stride = 1;
+  for (int later = axis + 1; later < axes(); ++later) stride *= static_cast<Index>(shape[later]);
+  const auto length = static_cast<Index>(shape[axis]);
+  return {.start = which / stride * stride * length + which % stride, .stride = stride, .size = length};
+}
+
+void LagProducts::add(const Movie& movie, int axis) {
+  Values line(movie.shape[axis]);
+  Values seen(line.size());
+  movie.sample_strands(axis, [&](const Strand& strand) {
+    for (Index i = 0; i < strand.size; ++i) {
+      seen[i] = std::isnan(movie.values[strand[i]]) ? 0 : 1;
+      line[i] = seen[i] > 0 ? movie.values[strand[i]] : 0;
+    }
+    for (int lag = 0; lag <= lags() && lag < strand.size; ++lag) {
+      products_[lag] += std::transform_reduce(line.begin() + lag, line.end(), line.begin(), 0.0);
+      pairs_[lag] += std::transform_reduce(seen.begin() + lag, seen.end(), seen.begin(), 0.0);
+    }
+  });
+}
+
+double LagProducts::correlation(int lag) const {
+  return pairs_[lag] > 0 ? std::clamp(overlap(lag) * pairs_[0] / pairs_[lag], -1.0, 1.0) : 0;
+}
+
+Movie deviations(Movie movie, bool by_strand) {
+  const Index strands = by_strand ? movie.strands(0) : 1;
+  Values sums(strands, 0.0);
+  Values counts(strands, 0.0);
+  for (Index first = 0; first < movie.size(); first += strands) {
+    for (Index i = 0; i < strands; ++i) {
+      if (std::isnan(movie.values[first + i])) continue;
+      sums[i] += movie.values[first + i];
+      ++counts[i];
+    }
+  }
+  for (Index first = 0; first < movie.size(); first += strands) {
+    for (Index i = 0; i < strands; ++i) movie.values[first + i] -= sums[i] / counts[i];
+  }
+  return movie;
+}
+
+double trimmed_deviation(Values squares) {
+  // The mean of the smallest nine tenths of squared standard normal values.
+  constexpr double kTrimmedMean = 0.6230;
+  if (squares.empty()) return 0;
+  const Index kept = (9 * std::ssize(squares) + 9) / 10;
+  std::nth_element(squares.begin(), squares.begin() + kept - 1, squares.end());
+  return std::sqrt(std::reduce(squares.begin(), squares.begin() + kept) / static_cast<double>(kept) / kTrimmedMean);
+}
+
+}  // namespace pdeid

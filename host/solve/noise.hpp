@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "solve/iterate.hpp"
+
+namespace pdeid {
+
+/// What the residuals say of the noise.
+struct NoiseReport {
+  /// Along t, x, y and z: the correlation at each lag from zero, as far as it stands out.
+  std::vector<Values> correlations;
+  /// Between neighbours along each axis, whether or not it stands out.
+  Values neighbour_correlation;
+  /// The residuals' deviation over the noise that was given, or else that the data's differences show.
+  double excess = 1;
+  /// The residuals' root mean square, without the outliers.
+  double misfit = 0;
+  double outlier_share = 0;
+  bool grows = false;
+  /// The root mean square of the relative change in the samples' weights.
+  double change = 0;
+
+  [[nodiscard]] bool correlated() const;
+  /// By how much the correlation raises the variance of the noise's projection on these patterns.
+  [[nodiscard]] double inflation(const std::vector<Movie>& patterns) const;
+};
+
+/// Sets each experiment's noise level and weights from its residuals, and hands the weights to the operator.
+/// The fit has used up `degrees_of_freedom` of the samples.
+NoiseReport learn_noise(Iterate& iterate, NoiseModel model, double degrees_of_freedom);
+
+}  // namespace pdeid

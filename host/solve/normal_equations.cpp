@@ -1,0 +1,299 @@
+#include "solve/normal_equations.hpp"
+
+#include <numeric>
+#include "solve/knob.hpp"
+
+namespace pdeid {
+namespace {
+
+constexpr int kMostInnerSteps = 400;
+
+/// The sum of the last few gains estimates the error that conjugate gradients had before them.
+double recent(const Values& gains, std::size_t count) {
+  return std::reduce(gains.end() - static_cast<Index>(std::min(count, gains.size())), gains.end());
+}
+
+}  // namespace
+
+NormalEquations::NormalEquations(Iterate& iterate)
+    : iterate_(iterate),
+      op_(iterate.op()),
+      backend_(iterate.backend()),
+      has_unknown_fields_(std::ranges::any_of(iterate.equation().fields(),
+                                              [](const CoefficientField& field) { return field.unknown.has_value(); })),
+      field_space_(backend_, op_.grid()),
+      field_partition_(backend_, op_.grid().shape(), {0, op_.slices() - op_.levels()}),
+      diffusion_(backend_, iterate.diffusion.size()),
+      diffusion_change_(backend_, iterate.diffusion.size()),
+      sum_(backend_, 1),
+      offset_(op_.make_vector()) {
+  for (Reals* slices : {&field_penalties_, &field_inverses_, &field_scratch_, &field_result_}) {
+    *slices = {backend_, (op_.slices() - op_.levels()) * op_.points()};
+  }
+  if (iterate.equation().has_unknown_diffusion()) diffusion_term_ = op_.make_vector();
+  for (Unknowns* vector : {&remainder_, &step_, &search_, &product_, &preconditioned_}) {
+    vector->fields = op_.make_vector();
+  }
+}
+
+void NormalEquations::set_law_prior(const LawPrior& prior, double variance, const Matrix& curvature) {
+  const LawBasis& basis = iterate_.basis();
+  table_ = {backend_, basis.grid().knots, basis.sink()};
+  table_change_ = {backend_, basis.grid().knots, Vector::Zero(basis.sink().size())};
+  knot_gradient_ = {backend_, table_.law().size()};
+  prior_ = prior;
+  variance_ = variance;
+  const Matrix pull = prior.factor.transpose() * curvature;
+  Matrix normal = pull * prior.factor;
+  normal.diagonal().array() += variance + 1e-14 * normal.trace();
+  whitened_ = solve_symmetric(normal, pull * (iterate_.law - prior.mean));
+  iterate_.law = prior.mean + prior.factor * whitened_;
+}
+
+void NormalEquations::set_field_penalties(const FieldPenalties& penalties, const Values& inverse_curvatures) {
+  field_penalties_.write(penalties.fields);
+  field_inverses_.write(inverse_curvatures);
+  const Values& eigenvalues = op_.space().eigenvalues;
+  for (int m = 0; m < iterate_.equation().trial_count(); ++m) {
+    if (iterate_.equation().trials()[m].initial != kernels::kNone) {
+      const Values tie(op_.points(), op_.metrics()[m].equation_weight);
+      op_.set_initial_weights(m, tie, tie);
+      continue;
+    }
+    // The first residual is A u, whose modes are λ times the state's.
+    Values weights = penalties.initial_states[m];
+    for (std::size_t k = 0; k < weights.size(); ++k) weights[k] = weights[k] > 0 ? weights[k] / square(eigenvalues[k]) : 0;
+    op_.set_initial_weights(m, weights, penalties.initial_states[m]);
+  }
+}
+
+void NormalEquations::precondition_for(const Survey& survey) {
+  op_.set_state_norm(fitted_norm(iterate_, survey), false);
+  Matrix normal = prior_.factor.transpose() * law_curvature(iterate_, survey) * prior_.factor * knob("LAWP",1);
+  normal.diagonal().array() += variance_ + 1e-14 * normal.trace();
+  law_inverse_ = solve_symmetric(normal, Matrix::Identity(law_size(), law_size()));
+
+  // Galerkin's estimate of (A u, B⁻¹ A u) with the test function u.
+  diffusion_curvature_ = Vector::Zero(diffusion_count());
+  for (int m = 0; m < iterate_.equation().trial_count(); ++m) {
+    const Metric& metric = op_.metrics()[m];
+    const TrialSurvey& trial = survey.trials[m];
+    const double steepness = trial.steepness.sum();
+    const double spread = trial.occupancy.sum() * (trial.mean_square - square(trial.mean)) + 1e-12;
+    diffusion_curvature_(iterate_.equation().trials()[m].diffusion) +=
+        metric.equation_weight * static_cast<double>(op_.grid().nodes()) * square(steepness) /
+        (metric.diffusion * steepness + metric.kappa * spread) * knob("DP",2);
+  }
+}
+
+/// A step that doubles D costs as much as one standard deviation. That shortens steps which the data hardly
+/// determine, and moves no minimum.
+Vector NormalEquations::diffusion_damping() const {
+  Vector damping = Vector::Zero(diffusion_count());
+  for (int m = 0; m < iterate_.equation().trial_count(); ++m) {
+    damping(iterate_.equation().trials()[m].diffusion) = variance_ / square(op_.metrics()[m].diffusion);
+  }
+  return damping;
+}
+
+Point NormalEquations::point() const {
+  return {.unknowns = iterate_.unknowns(),
+          .diffusion = diffusion_.data(),
+          .knots = iterate_.basis().grid().knots,
+          .table = table_.table(),
+          .diffusion_term = diffusion_term_,
+          .offset = offset_};
+}
+
+Direction NormalEquations::direction(Field fields, const Vector& law, const Vector& diffusion) {
+  table_change_.set(iterate_.basis().at_knots() * law);
+  diffusion_change_.write(to_values(diffusion));
+  return {.fields = fields, .diffusion = diffusion_change_.data(), .table = table_change_.table()};
+}
+
+/// Multiplies the modes of the fields in `in` by `weights`, into `out`.
+void NormalEquations::filter_fields(Field in, const Reals& weights, const Reals& out, double* energy) {
+  const int count = op_.slices() - op_.levels();
+  const Field fields = backend_.advance(in, op_.levels() * op_.points());
+  const Field modes = field_space_.basis.to_modes(count, fields, field_scratch_, out);
+  backend_.run(kernels::Product{.domain = field_partition_, .x = modes, .y = weights, .out = modes});
+  field_space_.basis.from_modes(count, field_scratch_, out);
+  if (energy == nullptr) return;
+  backend_.run(kernels::Product{.domain = field_partition_, .x = fields, .y = out, .sums = sum_.data()});
+  *energy = sum_.read()[0];
+}
+
+/// Goes on from the residual to half the gradient of all terms but the law's penalty. Returns their sum.
+double NormalEquations::differentiate(Field varied, bool linear, Unknowns& out, Vector& law_gradient) {
+  op_.weigh();
+  op_.adjoint(point(), {.fields = out.fields, .knots = knot_gradient_.data()}, linear ? varied : Field{});
+  ++iterate_.applications;
+  double penalty = 0;
+  if (has_unknown_fields_) {
+    filter_fields(varied, field_penalties_, field_result_, &penalty);
+    const Field tail = out.fields.from(op_.levels() * op_.points());
+    backend_.run(kernels::Combine{.domain = field_partition_, .a = 1, .x = field_result_, .b = 1, .y = tail, .out = tail});
+  }
+  const Costs costs = op_.costs();
+  if (!linear) costs_ = costs;
+  law_gradient = -iterate_.basis().at_knots().transpose() * to_vector(knot_gradient_.read());
+  out.scalars.resize(law_size() + diffusion_count());
+  out.scalars << prior_.factor.transpose() * law_gradient, to_vector(costs.diffusion_gradient);
+  return costs.total() + penalty;
+}
+
+double NormalEquations::evaluate() {
+  table_.set(iterate_.law_at_knots());
+  diffusion_.write(iterate_.diffusion);
+  op_.residual(point());
+  const double cost = differentiate(iterate_.unknowns(), false, remainder_, law_gradient_);
+  remainder_.scalars.head(law_size()) += variance_ * whitened_;
+  return cost + variance_ * whitened_.squaredNorm();
+}
+
+void NormalEquations::multiply(const Unknowns& in, Unknowns& out) {
+  const auto law = in.scalars.head(law_size());
+  const auto diffusion = in.scalars.tail(diffusion_count());
+  op_.linearised(point(), direction(in.fields, prior_.factor * law, diffusion));
+  Vector unused;
+  differentiate(in.fields, true, out, unused);
+  out.scalars.head(law_size()) += variance_ * law;
+  out.scalars.tail(diffusion_count()) += diffusion_damping().cwiseProduct(diffusion);
+}
+
+void NormalEquations::precondition(const Unknowns& in, Unknowns& out, bool with_scalars) {
+  op_.riesz(in.fields, out.fields);
+  if (has_unknown_fields_) {
+    filter_fields(in.fields, field_inverses_, field_result_, nullptr);
+    const Field tail = out.fields.from(op_.levels() * op_.points());
+    backend_.copy(tail.data, Field(field_result_).data, field_result_.size() * backend_.real_bytes());
+  }
+  out.scalars = Vector::Zero(in.scalars.size());
+  if (!with_scalars) return;
+  out.scalars << law_inverse_ * in.scalars.head(law_size()),
+      diffusion_inverse_.cwiseProduct(in.scalars.tail(diffusion_count()));
+}
+
+double NormalEquations::dot(const Unknowns& x, const Unknowns& y) const {
+  backend_.run(kernels::Product{.domain = op_.vector_domain(), .x = x.fields, .y = y.fields, .sums = sum_.data()});
+  return sum_.read()[0] + x.scalars.dot(y.scalars);
+}
+
+/// y = a x + b y.
+void NormalEquations::combine(double a, const Unknowns& x, double b, Unknowns& y) const {
+  backend_.run(kernels::Combine{.domain = op_.vector_domain(), .a = a, .x = x.fields, .b = b, .y = y.fields, .out = y.fields});
+  y.scalars = a * x.scalars + b * y.scalars;
+}
+
+/// Solves H step = -remainder. The new direction is made conjugate to the last explicitly, which tolerates a
+/// preconditioner that rounds to TF32. `finished` sees the gain of each step so far, and the share of the
+/// preconditioned residual's square that is left.
+template <class Finished>
+NormalEquations::Solution NormalEquations::conjugate_gradients(bool with_scalars, Finished finished) {
+  for (Unknowns* vector : {&step_, &search_}) {
+    vector->fields.zero();
+    vector->scalars = Vector::Zero(remainder_.scalars.size());
+  }
+  Values gains;
+  double first_size = 0;
+  double curvature = 0;
+  while (std::ssize(gains) < kMostInnerSteps) {
+    precondition(remainder_, preconditioned_, with_scalars);
+    const double size = dot(remainder_, preconditioned_);
+    if (gains.empty()) first_size = size;
+    if (!(size > 0) || (!gains.empty() && finished(gains, size / first_size))) break;
+    combine(-1, preconditioned_, gains.empty() ? 0 : dot(preconditioned_, product_) / curvature, search_);
+    multiply(search_, product_);
+    curvature = dot(search_, product_);
+    if (!(curvature > 0)) break;
+    const double length = size / curvature;
+    combine(length, search_, 1, step_);
+    combine(length, product_, 1, remainder_);
+    gains.push_back(length * size);
+  }
+  return {.decrease = recent(gains, gains.size()), .iterations = static_cast<int>(gains.size())};
+}
+
+NormalEquations::Solution NormalEquations::solve(double tolerance, double negligible) {
+  diffusion_inverse_ = (diffusion_curvature_ + diffusion_damping()).cwiseInverse();
+  for (Index d = 0; d < diffusion_count(); ++d) {
+    const auto& bounds = iterate_.equation().diffusions()[d].unknown;
+    const double gradient = remainder_.scalars(law_size() + d);
+    const double value = iterate_.diffusion[d];
+    const bool held = !bounds || (gradient > 0 ? value <= bounds->lower * (1 + 1e-9) : value >= bounds->upper * (1 - 1e-9));
+    if (held) diffusion_inverse_(d) = 0;
+  }
+  return conjugate_gradients(true, [&](const Values& gains, double left) {
+    const double latest = recent(gains, std::max<std::size_t>(4, gains.size() / 4));
+    return gains.size() > 4 && (latest < negligible || (latest < tolerance * recent(gains, gains.size()) && left < tolerance));
+  });
+}
+
+double NormalEquations::longest_share() const {
+  double share = 1;
+  for (Index d = 0; d < diffusion_count(); ++d) {
+    const double change = step_.scalars(law_size() + d);
+    const auto& bounds = iterate_.equation().diffusions()[d].unknown;
+    if (!bounds || change == 0) continue;
+    const double value = iterate_.diffusion[d];
+    const double room = (change < 0 ? std::max(bounds->lower, value / 3) : bounds->upper) - value;
+    if (room / change > 1e-6) share = std::min(share, room / change);
+  }
+  return share;
+}
+
+void NormalEquations::advance(double share) {
+  const Field unknowns = iterate_.unknowns();
+  backend_.run(kernels::Combine{
+      .domain = op_.vector_domain(), .a = share, .x = step_.fields, .b = 1, .y = unknowns, .out = unknowns});
+  whitened_ += share * step_.scalars.head(law_size());
+  iterate_.law = prior_.mean + prior_.factor * whitened_;
+  for (Index d = 0; d < diffusion_count(); ++d) {
+    if (const auto& bounds = iterate_.equation().diffusions()[d].unknown) {
+      iterate_.diffusion[d] =
+          std::clamp(iterate_.diffusion[d] + share * step_.scalars(law_size() + d), bounds->lower, bounds->upper);
+    }
+  }
+}
+
+/// At the fixed point, offset + w = stiffening w, so the gradient is that of the stiffer functional.
+void NormalEquations::update_multipliers(double stiffening) {
+  backend_.run(kernels::Combine{.domain = op_.vector_domain(),
+                                .a = 1 - 1 / stiffening,
+                                .x = op_.residuals(),
+                                .b = 0,
+                                .y = offset_,
+                                .out = offset_});
+  for (int m = 0; m < iterate_.equation().trial_count(); ++m) {
+    // A first residual that measures roughness is a penalty, not a part of the equation.
+    if (iterate_.equation().trials()[m].initial == kernels::kNone) {
+      offset_.zero(op_.level_bounds()[m] * op_.points(), op_.points());
+    }
+  }
+}
+
+Vector NormalEquations::follow(const Vector& law_change, const Vector& diffusion_change, double prior) {
+  step_.fields.zero();
+  op_.linearised(point(), direction(step_.fields, law_change, diffusion_change));
+  Vector unused;
+  const double rigid = differentiate(step_.fields, true, remainder_, unused);
+  const Solution solution = conjugate_gradients(false, [&](const Values& gains, double /*left*/) {
+    const double rise = rigid - recent(gains, gains.size());
+    return recent(gains, std::max<std::size_t>(2, gains.size() / 3)) < knob("FOLLOW",0.1) * (rise + prior);
+  });
+
+  op_.linearised(point(), direction(step_.fields, law_change, diffusion_change));
+  ++iterate_.applications;
+  const Vector sketch = to_vector(op_.sketch(step_.fields));
+  Values modes;
+  for (int slice = op_.levels(); slice < op_.slices(); ++slice) {
+    const Values more = field_space_.basis.read_modes(step_.fields.from(slice * op_.points()));
+    modes.insert(modes.end(), more.begin(), more.end());
+  }
+  Vector both(sketch.size() + std::ssize(modes));
+  both << sketch, to_vector(modes).cwiseProduct(to_vector(field_penalties_.read()).cwiseSqrt());
+  TRACE("  follow its %d rigid %.3g rise %.3g sketch %.3g (prior units)\n", solution.iterations, rigid/prior, (rigid-solution.decrease)/prior, both.squaredNorm()/prior);
+  return both;
+}
+
+}  // namespace pdeid

@@ -1,0 +1,172 @@
+#include "solve/outcome.hpp"
+
+#include <stdexcept>
+
+#include "solve/gauge.hpp"
+
+namespace pdeid {
+namespace {
+
+constexpr double kDeviationsFor95 = 1.96;
+constexpr int kReactionRows = 513;
+
+void require_finite(const Values& values) {
+  if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) {
+    throw std::runtime_error("the fit diverged: its unknowns are no longer finite, so there is no result");
+  }
+}
+
+Reaction tabulate(const Iterate& iterate, const Outcome& outcome, const Interval& range) {
+  const Scaling& scaling = iterate.equation().scaling();
+  const Vector points = Vector::LinSpaced(kReactionRows, range.lower, range.upper);
+  const Vector law = outcome.network(points) * scaling.rate();
+  Reaction reaction{.u = to_values(points.unaryExpr([&](double v) { return scaling.unscaled(v); })), .f = to_values(law)};
+  if (outcome.covariance.size() > 0) {
+    const Matrix basis = iterate.basis().at(points);
+    const Vector variances = (basis * outcome.covariance.topLeftCorner(basis.cols(), basis.cols())).cwiseProduct(basis).rowwise().sum();
+    const Vector reach = kDeviationsFor95 * scaling.rate() * variances.cwiseMax(0).cwiseSqrt();
+    reaction.lower = to_values(law - reach);
+    reaction.upper = to_values(law + reach);
+  }
+  require_finite(reaction.f);
+  require_finite(reaction.upper);
+  return reaction;
+}
+
+/// Where the band is narrow against the rates in the data. Without a band, where the state spends its time.
+Interval constrained_range(const Reaction& reaction, const Iterate& iterate, const Survey& survey) {
+  const Scaling& scaling = iterate.equation().scaling();
+  const Vector occupancy = survey.occupancy();
+  const Vector& knots = iterate.basis().grid().positions;
+  const auto state_quantile = [&](double share) {
+    Index knot = 0;
+    for (double sum = occupancy(0); sum < share && knot + 1 < knots.size(); sum += occupancy(knot)) ++knot;
+    return std::clamp(scaling.unscaled(knots(knot)), reaction.u.front(), reaction.u.back());
+  };
+  if (reaction.upper.empty()) return {state_quantile(0.01), state_quantile(0.99)};
+  const double allowed = 0.25 * std::max(to_vector(reaction.f).norm() / std::sqrt(kReactionRows), survey.speed * scaling.rate());
+  Values narrow;
+  for (int row = 0; row < kReactionRows; ++row) {
+    if (reaction.upper[row] - reaction.f[row] <= allowed) narrow.push_back(reaction.u[row]);
+  }
+  return narrow.empty() ? Interval{state_quantile(0.5), state_quantile(0.5)} : Interval{narrow.front(), narrow.back()};
+}
+
+Estimates& scope(Result& result, bool shared, int experiment) {
+  return shared ? result.shared : result.experiments[experiment].own;
+}
+
+void add_diffusions(const Iterate& iterate, const Matrix& covariance, Result& result) {
+  const Equation& equation = iterate.equation();
+  std::vector<Index> rows;
+  Index row = iterate.basis().size();
+  for (const DiffusionValue& diffusion : equation.diffusions()) rows.push_back(diffusion.unknown ? row++ : row);
+  require_finite(iterate.diffusion);
+  for (int m = 0; m < equation.trial_count(); ++m) {
+    const int d = equation.trials()[m].diffusion;
+    const DiffusionValue& diffusion = equation.diffusions()[d];
+    Estimates& estimates = scope(result, diffusion.shared, m);
+    if (!diffusion.unknown) {
+      const Problem& problem = equation.problem();
+      estimates.diffusion = std::get<double>(problem.experiments[m].diffusion.value_or(problem.model.diffusion));
+      continue;
+    }
+    const double value = iterate.diffusion[d];
+    estimates.diffusion = value * equation.diffusion_unit();
+    if (covariance.size() == 0) continue;
+    const double reach = kDeviationsFor95 * std::sqrt(covariance(rows[d], rows[d]));
+    require_finite({reach});
+    estimates.diffusion_interval = {std::max(value - reach, diffusion.unknown->lower) * equation.diffusion_unit(),
+                                    std::min(value + reach, diffusion.unknown->upper) * equation.diffusion_unit()};
+  }
+}
+
+void add_fields(const Iterate& iterate, Result& result) {
+  const Equation& equation = iterate.equation();
+  const Operator& op = iterate.op();
+  for (int f = 0; f < std::ssize(equation.fields()); ++f) {
+    const CoefficientField& field = equation.fields()[f];
+    // An experiment's own initial state is the first frame of its state.
+    if (!field.unknown || (field.role == Role::initial && !field.shared)) continue;
+    Array array{op.grid().frame_shape(), op.grid().sample(op.read_slice(iterate.unknowns(), op.field_slice(f)))};
+    for (double& value : array.values) value = equation.unscaled(field.role, value);
+    require_finite(array.values);
+    Estimates& estimates = scope(result, field.shared, field.experiments.front());
+    const std::array places{&estimates.potential, &estimates.source, &estimates.initial};
+    *places[static_cast<int>(field.role)] = std::move(array);
+  }
+}
+
+ExperimentResult experiment_result(const Iterate& iterate, int m) {
+  const Scaling& scaling = iterate.equation().scaling();
+  const Samples& samples = iterate.samples[m];
+  Movie state = iterate.frames(iterate.unknowns(), m);
+  double squares = 0;
+  double variances = 0;
+  double inliers = 0;
+  for (Index i = 0; i < state.size(); ++i) {
+    if (!std::isnan(samples.data.values[i])) {
+      squares += square(state.values[i] - samples.data.values[i]);
+      const double relative_variance = samples.given_weight(i) / samples.weight(i);
+      const bool inlier = samples.weight(i) * square(state.values[i] - samples.data.values[i]) < 25 * square(samples.noise) &&
+                          relative_variance < 25;
+      variances += inlier ? relative_variance : 0;
+      inliers += inlier ? 1 : 0;
+    }
+    state.values[i] = scaling.unscaled(state.values[i]);
+  }
+  require_finite(state.values);
+  const double spread = samples.noise_given || inliers == 0 ? 1 : std::sqrt(variances / inliers);
+  return {.state = std::move(state),
+          .noise = samples.noise * spread * scaling.range,
+          .misfit = std::sqrt(squares / static_cast<double>(samples.count)) * scaling.range,
+          .time_steps = iterate.op().schedules()[m].levels() - 1};
+}
+
+}  // namespace
+
+bool record_progress(const Iterate& iterate, const Options& options, int iteration, double equation, double misfit,
+                     Summary& summary) {
+  const Operator& op = iterate.op();
+  double weight = 0;
+  for (std::size_t m = 0; m < op.metrics().size(); ++m) {
+    weight += op.metrics()[m].equation_weight * op.schedules()[m].times.back() * static_cast<double>(op.grid().nodes());
+  }
+  const Progress progress{
+      .iteration = iteration,
+      .misfit = std::sqrt(misfit / static_cast<double>(sample_count(iterate.samples))) * iterate.equation().scaling().range,
+      .residual = std::sqrt(equation / weight)};
+  summary.iterations = iteration;
+  if (std::isfinite(progress.misfit + progress.residual)) summary.history.push_back(progress);
+  return !options.progress || options.progress(progress);
+}
+
+Result assemble(const Iterate& iterate, Outcome outcome) {
+  const Vector gain = fix_gauge(iterate);
+  if (!gain.isZero(0)) {
+    const Vector& nodes = iterate.basis().nodes();
+    outcome.network.set_output(outcome.network.output() + outcome.network.fit_output(nodes, iterate.basis().at(nodes) * gain));
+  }
+  require_finite(to_values(outcome.network.parameters));
+
+  Result result{.network = outcome.network.in_user_units(iterate.equation().scaling())};
+  double variance = 0;
+  for (int m = 0; m < iterate.equation().trial_count(); ++m) {
+    variance += square(result.experiments.emplace_back(experiment_result(iterate, m)).noise);
+  }
+  const Survey surveyed = survey(iterate, outcome.network(iterate.basis().grid().positions));
+  result.reaction = tabulate(iterate, outcome, surveyed.range);
+  add_diffusions(iterate, outcome.covariance, result);
+  add_fields(iterate, result);
+
+  Summary& summary = result.summary = std::move(outcome.summary);
+  summary.noise = std::sqrt(variance / iterate.equation().trial_count());
+  summary.constrained_range = constrained_range(result.reaction, iterate, surveyed);
+  summary.operator_applications = iterate.applications;
+  summary.settings.network = iterate.hidden();
+  summary.settings.kappa = iterate.op().metrics().front().kappa;
+  summary.settings.progress = nullptr;
+  return result;
+}
+
+}  // namespace pdeid

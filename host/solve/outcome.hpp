@@ -1,0 +1,23 @@
+#pragma once
+
+#include "solve/survey.hpp"
+
+namespace pdeid {
+
+/// What a solver leaves besides its iterate.
+struct Outcome {
+  LawNetwork network;
+  /// Of the law's coefficients and then the unknown diffusions. Empty where the method gives none.
+  Matrix covariance;
+  Summary summary;
+};
+
+/// Logs a step and reports it. Returns false if the user wants to stop.
+/// The costs are in units of the reference variance, and `equation` is without the weight β.
+bool record_progress(const Iterate& iterate, const Options& options, int iteration, double equation, double misfit,
+                     Summary& summary);
+
+/// Fixes the gauge, and takes everything to the user's units. Throws rather than return a NaN.
+Result assemble(const Iterate& iterate, Outcome outcome);
+
+}  // namespace pdeid

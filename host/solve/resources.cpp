@@ -1,0 +1,82 @@
+#include "solve/resources.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "kernels/cpu/memory.hpp"
+#include "model/equation.hpp"
+#include "solve/tuning.hpp"
+
+namespace pdeid {
+namespace {
+
+void require(double needed, Index available, const char* where) {
+  if (needed <= static_cast<double>(available)) return;
+  throw InputError(fmt::format("the problem needs about {:.0f} bytes ({:.1f} GiB) of {} memory, but there are only {}",
+                               needed, needed / std::exp2(30), where, available));
+}
+
+/// The points of a slice, and the entries of one basis.
+std::pair<double, double> grid_sizes(const Problem& problem, const Discretisation& discretisation) {
+  double points = 1;
+  double matrices = 0;
+  for (const Axis& axis : problem.axes) {
+    const auto size = static_cast<double>(refined_size(axis, discretisation.refine));
+    points *= &axis == &problem.axes.back() ? std::ceil(size / kernels::kRowAlignment) * kernels::kRowAlignment : size;
+    matrices += size * size;
+  }
+  return {points, matrices};
+}
+
+int vectors_held(Method method) {
+  return method == Method::tikhonov ? 11 : 5;
+}
+
+}  // namespace
+
+std::unique_ptr<Backend> open_backend(Discretisation& discretisation, Precision automatic) {
+  if (discretisation.device != Device::cpu) {
+    const std::string obstacle = kernels::cuda_obstacle();
+    if (discretisation.device == Device::cuda && !obstacle.empty()) {
+      throw InputError("the device is cuda, but " + obstacle);
+    }
+    discretisation.device = obstacle.empty() ? Device::cuda : Device::cpu;
+  }
+  if (discretisation.precision == Precision::automatic) discretisation.precision = automatic;
+  const auto width = discretisation.precision == Precision::float32 ? kernels::Width::float32 : kernels::Width::float64;
+  return discretisation.device == Device::cuda ? kernels::make_cuda_backend(width) : kernels::make_cpu_backend(width);
+}
+
+Footprint footprint(const Problem& problem, const Options& options, std::size_t real_bytes) {
+  const auto [points, matrices] = grid_sizes(problem, options.discretisation);
+  const double duration = longest_duration(problem);
+  double levels = 0;
+  double frames = 0;
+  double samples = 0;
+  for (const Experiment& experiment : problem.experiments) {
+    Values times = experiment.times;
+    for (double& time : times) time = (time - experiment.times.front()) / duration;
+    levels += first_schedule(times, options.discretisation).levels();
+    frames += static_cast<double>(times.size());
+    samples += static_cast<double>(experiment.data.front().values.size());
+  }
+  // The host keeps the user's data, their scaled copy and weights, and two or three working copies.
+  return {.device = static_cast<double>(real_bytes) * (points * (vectors_held(options.method) * levels + frames) + 3 * matrices),
+          .host = sizeof(double) * (5 * samples + 3 * matrices)};
+}
+
+Footprint simulation_footprint(const Problem& problem, const Discretisation& discretisation, std::size_t real_bytes) {
+  constexpr double kSlices = 30;
+  const auto [points, matrices] = grid_sizes(problem, discretisation);
+  const auto frames = static_cast<double>(problem.experiments.front().times.size());
+  return {.device = static_cast<double>(real_bytes) * (kSlices * points + 2 * matrices),
+          .host = sizeof(double) * ((kSlices + frames) * points + 3 * matrices)};
+}
+
+void require_memory(const Backend& backend, Device device, const Footprint& needed) {
+  if (device == Device::cuda) require(needed.device, backend.free_bytes(), "GPU");
+  require(needed.host + (device == Device::cuda ? 0 : needed.device), kernels::cpu::host_memory_limit(), "main");
+}
+
+}  // namespace pdeid

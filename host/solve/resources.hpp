@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "model/space.hpp"
+
+namespace pdeid {
+
+/// A back end on the device and in the precision asked for. Fills in both where they are automatic.
+std::unique_ptr<Backend> open_backend(Discretisation& discretisation, Precision automatic);
+
+/// About the bytes that a fit needs, on the back end and on the host, before its time steps are refined.
+struct Footprint {
+  double device = 0;
+  double host = 0;
+};
+
+Footprint footprint(const Problem& problem, const Options& options, std::size_t real_bytes);
+Footprint simulation_footprint(const Problem& problem, const Discretisation& discretisation, std::size_t real_bytes);
+
+/// Throws InputError, with the bytes needed, if the back end or the host lacks them.
+void require_memory(const Backend& backend, Device device, const Footprint& needed);
+
+}  // namespace pdeid

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+#include "model/operator.hpp"
+#include "solve/movie.hpp"
+
+namespace pdeid {
+
+/// One experiment's data, with its replicates merged.
+struct Samples {
+  Movie data;
+  /// Inverse variances in units of `noise`: as given, and after the noise model. Empty means ones.
+  Values given_weights;
+  Values weights;
+  /// The standard deviation of a sample of weight one.
+  double noise = 0;
+  bool noise_given = false;
+  /// What differences between neighbours say of the noise. No error of the model enters it.
+  double roughness = 0;
+  Index count = 0;
+
+  [[nodiscard]] double given_weight(Index i) const { return given_weights.empty() ? 1 : given_weights[i]; }
+  [[nodiscard]] double weight(Index i) const { return weights.empty() ? 1 : weights[i]; }
+  [[nodiscard]] double frame_weight(int frame) const;
+  /// Into the scaled problem's units.
+  void scale(const Scaling& scaling);
+};
+
+/// Throws InputError if no sample is left.
+Samples merge_replicates(const Experiment& experiment, int index);
+
+/// The noise variance that the costs are measured in, chosen so that the mean weight is one.
+double reference_variance(const std::vector<Samples>& samples);
+
+Index sample_count(const std::vector<Samples>& samples);
+
+void upload_weights(const std::vector<Samples>& samples, Operator& op);
+
+}  // namespace pdeid

@@ -1,0 +1,80 @@
+#include "solve/screen.hpp"
+
+#include <fmt/core.h>
+
+#include "pdeid/error.hpp"
+
+namespace pdeid {
+namespace {
+
+/// Whether nothing in the movie exceeds `rounding`, or enough neighbours were compared and none are alike.
+bool lacks_structure(const Movie& movie, double rounding) {
+  constexpr int kLags = 4;
+  constexpr double kFewestPairs = 100;
+  constexpr double kSignificant = 4;
+  if (std::ranges::none_of(movie.values, [&](double value) { return std::abs(value) > rounding; })) return true;
+  double pairs = 0;
+  for (int axis = 0; axis < movie.axes(); ++axis) {
+    LagProducts products(kLags);
+    products.add(movie, axis);
+    for (int lag = 1; lag <= kLags; ++lag) {
+      if (products.significance(lag) > kSignificant) return false;
+    }
+    if (axis > 0) pairs += products.pairs(1);
+  }
+  return pairs >= kFewestPairs;
+}
+
+bool is_known_field(const Coefficient& coefficient) {
+  return std::holds_alternative<Function>(coefficient) || std::holds_alternative<Array>(coefficient);
+}
+
+/// In a steady state all terms can be scaled together, unless a known one forbids it.
+bool knows_a_rate(const Problem& problem) {
+  const Model& model = problem.model;
+  return std::ranges::any_of(model.pins, [](const Pin& pin) { return pin.f != 0; }) ||
+         std::ranges::any_of(problem.experiments, [&](const Experiment& experiment) {
+           const auto known_own = [](const std::optional<Coefficient>& own) {
+             return own && !std::holds_alternative<Unknown>(*own);
+           };
+           return std::holds_alternative<double>(experiment.diffusion.value_or(model.diffusion)) ||
+                  known_own(experiment.source) || known_own(experiment.potential) || is_known_field(model.source) ||
+                  is_known_field(model.potential);
+         });
+}
+
+}  // namespace
+
+void screen(const Problem& problem, const std::vector<Samples>& samples) {
+  double lowest = std::numeric_limits<double>::infinity();
+  double highest = -lowest;
+  for (const Samples& one : samples) {
+    for (const double value : one.data.values) {
+      lowest = value < lowest ? value : lowest;
+      highest = value > highest ? value : highest;
+    }
+  }
+  if (!(highest - lowest < 1e150)) {
+    throw InputError(fmt::format("the data run from {} to {}; their range must be below 1e150", lowest, highest));
+  }
+  if (highest - lowest <= 1e-14 * std::abs(highest) || highest - lowest < 1e-150) {
+    throw InputError(fmt::format("the data are constant (u = {}), so they determine no law", highest));
+  }
+  const auto all_lack_structure = [&](bool by_strand) {
+    return std::ranges::all_of(samples, [&](const Samples& one) {
+      return lacks_structure(deviations(one.data, by_strand), 1e-9 * (highest - lowest));
+    });
+  };
+  if (all_lack_structure(false)) {
+    throw InputError(
+        "the data look like noise around a constant: no sample resembles its neighbours in space or time, so they "
+        "determine no law");
+  }
+  if (!knows_a_rate(problem) && all_lack_structure(true)) {
+    throw InputError(
+        "the data are a steady state: they change in time by no more than their noise, which determines only the "
+        "ratio of f to the diffusion. Give the diffusion, or data that evolve");
+  }
+}
+
+}  // namespace pdeid

@@ -1,0 +1,97 @@
+#include "solve/setup.hpp"
+
+#include "model/validate.hpp"
+#include "solve/first_guess.hpp"
+#include "solve/resources.hpp"
+#include "solve/screen.hpp"
+#include "solve/smoothing.hpp"
+#include "solve/tuning.hpp"
+
+namespace pdeid {
+namespace {
+
+constexpr int kDefaultWidth = 32;
+
+Interval span_of(const Values& values, Interval span) {
+  for (const double value : values) {
+    span = {value < span.lower ? value : span.lower, value > span.upper ? value : span.upper};
+  }
+  return span;
+}
+
+constexpr Interval kEmptySpan{std::numeric_limits<double>::infinity(), -std::numeric_limits<double>::infinity()};
+
+/// Float32 rounds the state by 1e-7 of its range, and differences magnify that: by the number of steps in
+/// time, and by the number of nodes along an axis in the norm of W. The result must stay well below the noise.
+Precision precision_for(const Problem& problem, const Options& options, const std::vector<Samples>& samples) {
+  if (options.method == Method::landweber) return Precision::float32;
+  Interval span = kEmptySpan;
+  double noise = std::numeric_limits<double>::infinity();
+  double magnification = 100;
+  for (const Samples& one : samples) {
+    span = span_of(one.data.values, span);
+    noise = std::min(noise, one.noise);
+    magnification = std::max<double>(magnification, one.data.frames());
+  }
+  for (const Axis& axis : problem.axes) {
+    magnification = std::max(magnification, static_cast<double>(refined_size(axis, options.discretisation.refine)));
+  }
+  return noise > 3e-6 * magnification * (span.upper - span.lower) ? Precision::float32 : Precision::float64;
+}
+
+/// The range is that of the smoothed data, which outliers do not stretch.
+Scaling scaling_for(const Problem& problem, const std::vector<Movie>& starts) {
+  Interval span = kEmptySpan;
+  for (const Movie& start : starts) span = span_of(start.values, span);
+  if (!(span.upper > span.lower)) {
+    throw InputError("the data are constant but for a few outliers, so they determine no law");
+  }
+  return {.duration = longest_duration(problem), .offset = span.lower, .range = span.upper - span.lower};
+}
+
+}  // namespace
+
+Setup::Setup(const Problem& problem, Options options) : problem_(problem), options_(std::move(options)) {
+  validate_fit(problem, options_);
+  const auto reserve = [&](Precision automatic) {
+    Discretisation chosen = options_.discretisation;
+    backend_ = open_backend(chosen, automatic);
+    const Footprint needed = footprint(problem, options_, backend_->real_bytes());
+    require_memory(*backend_, chosen.device, needed);
+    bytes_needed_ = needed.device + needed.host;
+    return chosen;
+  };
+  // Refuse what cannot fit in any precision before looking at the data.
+  Discretisation chosen = reserve(Precision::float32);
+  for (int m = 0; m < std::ssize(problem.experiments); ++m) samples_.push_back(merge_replicates(problem.experiments[m], m));
+  screen(problem, samples_);
+  if (precision_for(problem, options_, samples_) == Precision::float64) chosen = reserve(Precision::float64);
+  options_.discretisation = chosen;
+}
+
+Iterate& Setup::start() {
+  const bool tikhonov = options_.method == Method::tikhonov;
+  const bool robust = options_.noise_model == NoiseModel::automatic || options_.noise_model == NoiseModel::robust;
+  std::vector<Movie> starts;
+  for (std::size_t m = 0; m < samples_.size(); ++m) {
+    if (robust) discount_spikes(samples_[m]);
+    starts.push_back(smooth_and_fill(samples_[m], problem_.experiments[m].times, problem_.axes));
+  }
+  Grid grid(problem_, options_.discretisation);
+  const Scaling scaling = scaling_for(problem_, starts);
+  equation_.emplace(problem_, std::move(grid), scaling, !tikhonov);
+
+  std::vector<Schedule> schedules;
+  for (std::size_t m = 0; m < samples_.size(); ++m) {
+    samples_[m].scale(scaling);
+    for (double& value : starts[m].values) value = scaling.scaled(value);
+    schedules.push_back(first_schedule(equation_->trials()[m].times, options_.discretisation));
+  }
+  iterate_.emplace(*backend_, *equation_, std::move(samples_), starts, std::move(schedules),
+                   options_.network.empty() ? std::vector<HiddenLayer>{{.width = kDefaultWidth}} : options_.network);
+  starts.clear();
+  guess_law_and_diffusion(*iterate_, options_);
+  return *iterate_;
+}
+
+}  // namespace pdeid

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "solve/iterate.hpp"
+
+namespace pdeid {
+
+/// Everything between a user's problem and a solver: the checks, the scaling, the back end and the start.
+/// The problem must outlive it.
+class Setup {
+ public:
+  Setup(const Problem& problem, Options options);
+  Setup(const Setup&) = delete;
+  Setup& operator=(const Setup&) = delete;
+
+  /// With the device and the precision filled in.
+  [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] Backend& backend() const { return *backend_; }
+  [[nodiscard]] double bytes_needed() const { return bytes_needed_; }
+  /// Builds the start. Call it once.
+  Iterate& start();
+
+ private:
+  const Problem& problem_;
+  Options options_;
+  std::vector<Samples> samples_;
+  double bytes_needed_ = 0;
+  std::unique_ptr<Backend> backend_;
+  std::optional<Equation> equation_;
+  std::optional<Iterate> iterate_;
+};
+
+}  // namespace pdeid

@@ -1,0 +1,84 @@
+#include <fmt/core.h>
+
+#include "model/validate.hpp"
+#include "pdeid/pdeid.hpp"
+#include "solve/resources.hpp"
+#include "solve/smoothing.hpp"
+#include "solve/stepper.hpp"
+
+namespace pdeid {
+namespace {
+
+/// The problem with only the chosen experiment, and that without its data.
+Problem single_out(const Problem& problem, std::size_t index) {
+  if (index >= problem.experiments.size()) {
+    throw InputError(fmt::format("there is no experiment {}; the problem has {}", index, problem.experiments.size()));
+  }
+  const Experiment& chosen = problem.experiments[index];
+  const Model& model = problem.model;
+  const Experiment experiment{.times = chosen.times,
+                              .diffusion = chosen.diffusion.value_or(model.diffusion),
+                              .potential = chosen.potential.value_or(model.potential),
+                              .source = chosen.source.value_or(model.source),
+                              .initial = chosen.initial.value_or(model.initial.value_or(Unknown{}))};
+  const auto require_known = [&](const auto& value, const char* name) {
+    if (std::holds_alternative<Unknown>(*value)) {
+      throw InputError(fmt::format("the {} of experiment {} is unknown; a simulation needs its value", name, index));
+    }
+  };
+  require_known(experiment.diffusion, "diffusion");
+  require_known(experiment.potential, "potential");
+  require_known(experiment.source, "source");
+  require_known(experiment.initial, "initial state");
+  return {.axes = problem.axes, .model = {.known_sink = model.known_sink}, .experiments = {experiment}};
+}
+
+/// By the range of the initial state and its boundary values, or where that is flat, by its size.
+Scaling scaling_for(const Problem& problem, const Grid& grid) {
+  const double duration = longest_duration(problem);
+  const Equation unscaled(problem, grid, {.duration = duration}, false);
+  Values slice = unscaled.fields()[unscaled.trials()[0].initial].values;
+  unscaled.impose_boundary_values(0, 0, slice);
+  const auto [lowest, highest] = std::ranges::minmax(grid.sample(slice));
+  const double size = highest > lowest ? highest - lowest : std::abs(highest);
+  return {.duration = duration, .offset = lowest, .range = size > 0 ? size : 1};
+}
+
+/// What faces without values follow: the data with their gaps filled, scaled. Empty without data.
+Movie face_values(const Problem& problem, std::size_t index, const Equation& equation) {
+  const Experiment& experiment = problem.experiments[index];
+  if (experiment.data.empty() || !equation.grid().has_free_faces()) return {};
+  Samples samples = merge_replicates({.times = experiment.times, .data = {experiment.data.front()}}, static_cast<int>(index));
+  samples.noise = 0;
+  Movie filled = smooth_and_fill(samples, experiment.times, problem.axes);
+  for (double& value : filled.values) value = equation.scaling().scaled(value);
+  return filled;
+}
+
+}  // namespace
+
+Array simulate(const Problem& problem, std::size_t experiment, const std::function<double(double)>& reaction,
+               const Discretisation& discretisation) {
+  validate(problem, discretisation);
+  if (!reaction) throw InputError("the reaction is an empty function");
+  const Problem single = single_out(problem, experiment);
+  Discretisation chosen = discretisation;
+  const std::unique_ptr<Backend> backend = open_backend(chosen, Precision::float64);
+  require_memory(*backend, chosen.device, simulation_footprint(single, chosen, backend->real_bytes()));
+
+  const Grid grid(single, chosen);
+  const Equation equation(single, grid, scaling_for(single, grid), false);
+  Stepper stepper(*backend, equation, reaction, face_values(problem, experiment, equation),
+                  1.0 / chosen.time_steps.value_or(1));
+  Array state{.shape = grid.frame_shape()};
+  state.values.reserve(equation.trials()[0].times.size() * grid.frame_size());
+  state.shape.insert(state.shape.begin(), equation.trials()[0].times.size());
+  for (const double time : equation.trials()[0].times) {
+    for (const double value : grid.sample(stepper.advance_to(time))) {
+      state.values.push_back(equation.scaling().unscaled(value));
+    }
+  }
+  return state;
+}
+
+}  // namespace pdeid

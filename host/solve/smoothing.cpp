@@ -1,0 +1,159 @@
+#include "solve/smoothing.hpp"
+
+#include <array>
+
+namespace pdeid {
+namespace {
+
+/// A Gaussian with a peak of one, along every spatial axis.
+void blur(Movie& movie, double width, const std::vector<Axis>& axes) {
+  for (int axis = 1; axis < movie.axes(); ++axis) {
+    const auto size = static_cast<Index>(movie.shape[axis]);
+    const Index reach = std::min<Index>(std::lround(std::ceil(3 * width)), (size - 1) / 2);
+    const bool periodic = axes[axis - 1].low.kind == Boundary::periodic;
+    Values kernel;
+    for (Index k = -reach; k <= reach; ++k) kernel.push_back(std::exp(-0.5 * square(static_cast<double>(k) / width)));
+#pragma omp parallel if (movie.size() > 1 << 15)
+    {
+      Values padded(size + 2 * reach, 0.0);
+      Values sums(size);
+#pragma omp for
+      for (Index which = 0; which < movie.strands(axis); ++which) {
+        const Strand strand = movie.strand(axis, which);
+        for (Index i = 0; i < size; ++i) padded[reach + i] = movie.values[strand[i]];
+        for (Index k = 0; k < reach && periodic; ++k) {
+          padded[k] = padded[size + k];
+          padded[reach + size + k] = padded[reach + k];
+        }
+        std::ranges::fill(sums, 0.0);
+        for (Index k = 0; k <= 2 * reach; ++k) {
+          for (Index i = 0; i < size; ++i) sums[i] += kernel[k] * padded[i + k];
+        }
+        for (Index i = 0; i < size; ++i) movie.values[strand[i]] = sums[i];
+      }
+    }
+  }
+}
+
+/// The weighted mean of each sample's neighbours is totals / weights.
+struct Neighbourhoods {
+  Movie totals;
+  Movie weights;
+};
+
+Neighbourhoods gather_neighbours(const Samples& samples, const std::vector<int>& frames, double width,
+                                 const std::vector<Axis>& axes) {
+  const Index size = samples.data.frame_size();
+  Neighbourhoods near;
+  near.totals.shape = samples.data.shape;
+  near.totals.shape[0] = frames.size();
+  near.totals.values.resize(frames.size() * size);
+  near.weights = near.totals;
+  for (Index n = 0; n < std::ssize(frames); ++n) {
+    for (Index i = 0, from = frames[n] * size; i < size; ++i, ++from) {
+      if (std::isnan(samples.data.values[from])) continue;
+      near.weights.values[n * size + i] = samples.weight(from);
+      near.totals.values[n * size + i] = samples.weight(from) * samples.data.values[from];
+    }
+  }
+  if (width > 0) {
+    blur(near.totals, width, axes);
+    blur(near.weights, width, axes);
+  }
+  return near;
+}
+
+/// Widens the kernel, on a few frames, while Stein's estimate of the smoothed frames' error falls.
+double choose_width(const Samples& samples, const std::vector<Axis>& axes) {
+  constexpr Index kEnoughSamples = 1 << 16;
+  constexpr std::array kWidths{0.0, 0.5, 0.7, 1.0, 1.4, 2.0, 2.8, 4.0, 5.6, 8.0};
+  const Index size = samples.data.frame_size();
+  const Index wanted = std::clamp<Index>(kEnoughSamples / size, 2, samples.data.frames());
+  std::vector<int> frames(wanted);
+  for (Index n = 0; n < wanted; ++n) frames[n] = static_cast<int>(n * (samples.data.frames() - 1) / (wanted - 1));
+
+  double best_risk = std::numeric_limits<double>::infinity();
+  double best_width = 0;
+  for (const double width : kWidths) {
+    const Neighbourhoods near = gather_neighbours(samples, frames, width, axes);
+    double risk = 0;
+    for (Index i = 0; i < near.totals.size(); ++i) {
+      const Index from = frames[i / size] * size + i % size;
+      if (std::isnan(samples.data.values[from]) || samples.weight(from) == 0) continue;
+      const double error = near.totals.values[i] / near.weights.values[i] - samples.data.values[from];
+      risk += samples.weight(from) * (square(error) + 2 * square(samples.noise) / near.weights.values[i]);
+    }
+    if (!(risk < best_risk)) break;
+    best_risk = risk;
+    best_width = width;
+  }
+  return best_width;
+}
+
+/// Interpolates linearly across gaps. With `extend`, the outermost values are carried on to the ends.
+void fill_along(Movie& movie, int axis, std::span<const double> times, bool extend) {
+  const auto position = [&](Index i) { return axis == 0 ? times[i] : static_cast<double>(i); };
+#pragma omp parallel for if (movie.size() > 1 << 15)
+  for (Index which = 0; which < movie.strands(axis); ++which) {
+    const Strand strand = movie.strand(axis, which);
+    const auto at = [&](Index i) -> double& { return movie.values[strand[i]]; };
+    Index last = -1;
+    for (Index i = 0; i < strand.size; ++i) {
+      if (std::isnan(at(i))) continue;
+      for (Index gap = last + 1; gap < i && (last >= 0 || extend); ++gap) {
+        at(gap) = last < 0 ? at(i)
+                           : std::lerp(at(last), at(i), (position(gap) - position(last)) / (position(i) - position(last)));
+      }
+      last = i;
+    }
+    for (Index gap = last + 1; gap < strand.size && last >= 0 && extend; ++gap) at(gap) = at(last);
+  }
+}
+
+}  // namespace
+
+void discount_spikes(Samples& samples) {
+  constexpr Index kWindow = 7;
+  const Movie& data = samples.data;
+  const int axis = data.axes() - 1;
+  std::vector<Index> seen;
+  for (Index which = 0; which < data.strands(axis); ++which) {
+    const Strand strand = data.strand(axis, which);
+    seen.clear();
+    for (Index i = 0; i < strand.size; ++i) {
+      if (!std::isnan(data.values[strand[i]])) seen.push_back(strand[i]);
+    }
+    const Index count = std::ssize(seen);
+    for (Index k = 0; k < count && count >= kWindow; ++k) {
+      const double value = data.values[seen[k]];
+      const double allowance = 6 * samples.noise / std::sqrt(samples.given_weight(seen[k]));
+      const Index first = std::clamp<Index>(k - kWindow / 2, 0, count - kWindow);
+      std::array<double, kWindow> window{};
+      for (Index j = 0; j < kWindow; ++j) window[j] = data.values[seen[first + j]];
+      if (std::ranges::count_if(window, [&](double other) { return std::abs(other - value) <= allowance; }) > 3) continue;
+      // A steep or peaked signal spreads the middle of the window too, and so widens the allowance.
+      std::ranges::sort(window);
+      if (std::abs(value - window[3]) <= allowance + 4 * (window[4] - window[2])) continue;
+      if (samples.weights.empty()) samples.weights.assign(data.size(), 1.0);
+      samples.weights[seen[k]] = 0;
+    }
+  }
+}
+
+Movie smooth_and_fill(const Samples& samples, const Values& times, const std::vector<Axis>& axes) {
+  std::vector<int> frames(samples.data.frames());
+  for (int n = 0; n < std::ssize(frames); ++n) frames[n] = n;
+  Neighbourhoods near = gather_neighbours(samples, frames, choose_width(samples, axes), axes);
+  Movie& smooth = near.totals;
+  bool has_gaps = false;
+  for (Index i = 0; i < smooth.size(); ++i) {
+    smooth.values[i] = near.weights.values[i] > 0 ? smooth.values[i] / near.weights.values[i] : kMissing;
+    has_gaps = has_gaps || std::isnan(smooth.values[i]);
+  }
+  for (const bool extend : {false, true}) {
+    for (int axis = 0; axis < smooth.axes() && has_gaps; ++axis) fill_along(smooth, axis, times, extend);
+  }
+  return std::move(smooth);
+}
+
+}  // namespace pdeid

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "solve/iterate.hpp"
+
+namespace pdeid {
+
+/// Means over space of one experiment's state. The slope is c + h' - f'.
+struct TrialSurvey {
+  /// For each level.
+  Values mean_slope;
+  Values slope_variance;
+  /// Root mean squares of the first and second time derivatives, for each step and each level.
+  Values speed;
+  Values acceleration;
+  /// Over space and time.
+  double slope = 0;
+  double fastest_growth = 0;
+  double mean = 0;
+  double mean_square = 0;
+  /// The time spent near each knot, and the same weighted by |∇u|².
+  Vector occupancy;
+  Vector steepness;
+};
+
+struct Survey {
+  Interval range;
+  std::vector<TrialSurvey> trials;
+
+  [[nodiscard]] Vector occupancy() const;
+  /// The mean over time of the root mean square of u_t.
+  double speed = 0;
+};
+
+/// Takes the statistics that norms and time steps are chosen by, from a sample of the nodes of large grids.
+Survey survey(const Iterate& iterate, const Vector& law_at_knots);
+
+}  // namespace pdeid

@@ -1,0 +1,140 @@
+#include "solve/tuning.hpp"
+#include "solve/knob.hpp"
+
+namespace pdeid {
+namespace {
+
+constexpr int kFewestSteps = 32;
+
+double largest_eigenvalue(const Grid& grid) {
+  double sum = 0;
+  for (int a = 0; a < grid.dimensions(); ++a) sum += 16.0 / 3 / square(grid.line(a).spacing);
+  return sum;
+}
+
+}  // namespace
+
+Schedule first_schedule(const Values& times, const Discretisation& discretisation) {
+  const double step = discretisation.time_steps ? 1.0 / *discretisation.time_steps : times.back() / kFewestSteps;
+  return make_schedule(times, Values(times.size(), step), step);
+}
+
+std::vector<Schedule> schedules_for(const Iterate& iterate, const Survey& survey, double accuracy,
+                                    const Discretisation& discretisation) {
+  // A runaway iterate must not ask for unbounded memory.
+  constexpr double kMostSteps = 2000;
+  constexpr double kMostHalvings = 12;
+  std::vector<Schedule> schedules;
+  for (int m = 0; m < iterate.equation().trial_count(); ++m) {
+    const Schedule& current = iterate.op().schedules()[m];
+    const TrialSurvey& trial = survey.trials[m];
+    const double duration = current.times.back();
+    Values steps;
+    for (std::size_t frame = 1; frame < current.frame_levels.size(); ++frame) {
+      // The local error of a step is τ³ |u'''| / 12, and u''' is about u''² / u'.
+      double error = 0;
+      double travel = 0;
+      double reaction = 0;
+      for (int n = current.frame_levels[frame - 1]; n < current.frame_levels[frame]; ++n) {
+        const double step = current.times[n + 1] - current.times[n];
+        const double speed = std::max(trial.speed[n], survey.speed);
+        // The steps that are graded towards the start follow the state's own decay.
+        const double rate = std::min(std::min(trial.acceleration[n], trial.acceleration[n + 1]) / speed,
+                                     2 / current.times[n + 1] + trial.slope);
+        const double later = std::min(trial.acceleration[n], trial.acceleration[n + 1]) / speed;
+        error += step * speed * square(frame == 1 ? rate : later);
+        travel += step * speed;
+        reaction = std::max(reaction, std::sqrt(square(trial.mean_slope[n]) + trial.slope_variance[n]));
+      }
+      const double longest = std::min({duration / kFewestSteps, 1 / reaction, std::sqrt(12 * accuracy * travel / error)});
+      steps.push_back(discretisation.time_steps ? 1.0 / *discretisation.time_steps
+                                                : std::max(longest, duration / kMostSteps));
+    }
+    const double stiffest = iterate.diffusion_of(m) * largest_eigenvalue(iterate.op().grid());
+    schedules.push_back(make_schedule(iterate.equation().trials()[m].times, steps,
+                                      std::max(2 / stiffest, steps[0] / std::exp2(kMostHalvings))));
+  }
+  return schedules;
+}
+
+double accuracy_for(const std::vector<Samples>& samples) {
+  const double precision = std::sqrt(reference_variance(samples) / static_cast<double>(sample_count(samples)));
+  return std::clamp(knob("ACC",5) * precision, 1e-4, 3e-3);
+}
+
+double data_density(const Iterate& iterate, int experiment, double misfit_weight) {
+  const Samples& samples = iterate.samples[experiment];
+  double total = 0;
+  for (int frame = 0; frame < samples.data.frames(); ++frame) total += samples.frame_weight(frame);
+  return misfit_weight * total / static_cast<double>(iterate.op().grid().nodes()) /
+         iterate.equation().trials()[experiment].times.back();
+}
+
+std::vector<Metric> metrics_for(const Iterate& iterate, const Survey& survey, const std::optional<double>& kappa,
+                                const std::optional<double>& beta) {
+  const double variance = reference_variance(iterate.samples);
+  std::vector<Metric> metrics;
+  for (int m = 0; m < iterate.equation().trial_count(); ++m) {
+    const double duration = iterate.equation().trials()[m].times.back();
+    Metric metric{.kappa = kappa.value_or(std::max(2 / duration, survey.trials[m].slope)),
+                  .misfit_weight = variance / square(iterate.samples[m].noise)};
+    metric.diffusion = std::max(iterate.diffusion_of(m), 0.01 * metric.kappa / largest_eigenvalue(iterate.op().grid()));
+    const double balanced = knob("BETA",1) * metric.kappa * square(duration);
+    metric.equation_weight = std::min(beta.value_or(balanced), balanced) * data_density(iterate, m, metric.misfit_weight);
+    metrics.push_back(metric);
+  }
+  return metrics;
+}
+
+bool metrics_hold(const Iterate& iterate, const Survey& survey, const std::optional<double>& kappa) {
+  return std::ranges::equal(metrics_for(iterate, survey, kappa, {}), iterate.op().metrics(), [](const Metric& a, const Metric& b) {
+    return !far_apart(a.kappa, b.kappa, 1.5) && !far_apart(a.diffusion, b.diffusion, 1.5);
+  });
+}
+
+std::vector<kernels::NormLevel> fitted_norm(const Iterate& iterate, const Survey& survey) {
+  const Operator& op = iterate.op();
+  std::vector<kernels::NormLevel> norm(op.levels());
+  for (int m = 0; m < iterate.equation().trial_count(); ++m) {
+    const Schedule& schedule = op.schedules()[m];
+    kernels::NormLevel* levels = &norm[op.level_bounds()[m]];
+    for (int n = 0; n < schedule.levels(); ++n) {
+      levels[n] = {.rate = survey.trials[m].mean_slope[n], .rate_variance = knob("VAR",1)*survey.trials[m].slope_variance[n]};
+    }
+    for (int frame = 0; frame < std::ssize(schedule.frame_levels); ++frame) {
+      levels[schedule.frame_levels[frame]].mass =
+          op.metrics()[m].misfit_weight * iterate.samples[m].frame_weight(frame) / static_cast<double>(op.grid().nodes());
+    }
+  }
+  return norm;
+}
+
+double layer_width(const std::vector<Metric>& metrics) {
+  return std::sqrt(metrics.front().diffusion / (knob("LAYER",4) * metrics.front().kappa));
+}
+
+double face_stiffness(const Iterate& iterate, const Survey& survey, double variance) {
+  // A random walk that covers, in the reaction's time, the distance that the state does.
+  return knob("FACE",1) * variance * iterate.op().metrics().front().kappa / (square(survey.speed) + variance);
+}
+
+/// Galerkin's estimate of (ψ(u), B⁻¹ ψ(u)), with the functions ψ(u) themselves as the test space.
+Matrix law_curvature(const Iterate& iterate, const Survey& survey) {
+  const Matrix& values = iterate.basis().at_knots();
+  const Matrix slopes = knot_slopes(iterate.basis().grid(), values);
+  Vector mass = Vector::Zero(values.rows());
+  Vector stiffness = mass;
+  for (std::size_t m = 0; m < survey.trials.size(); ++m) {
+    const Metric& metric = iterate.op().metrics()[m];
+    const double weight = metric.equation_weight / metric.kappa * static_cast<double>(iterate.op().grid().nodes());
+    mass += weight * survey.trials[m].occupancy;
+    stiffness += weight * metric.diffusion / metric.kappa * survey.trials[m].steepness;
+  }
+  const Matrix gram = values.transpose() * mass.asDiagonal() * values;
+  Matrix energy = gram + slopes.transpose() * stiffness.asDiagonal() * slopes;
+  energy.diagonal().array() += 1e-12 * energy.trace();
+  const Matrix curvature = gram * solve_symmetric(energy, gram);
+  return (curvature + curvature.transpose()) / 2;
+}
+
+}  // namespace pdeid

@@ -1,0 +1,47 @@
+#pragma once
+
+// Rules for the norms and the time steps, which both solvers use.
+
+#include <vector>
+
+#include "solve/survey.hpp"
+
+namespace pdeid {
+
+/// Even steps for a state that nothing is known of yet.
+Schedule first_schedule(const Values& times, const Discretisation& discretisation);
+
+/// Steps short enough for the reaction's rate, and for Crank-Nicolson's relative error to stay near `accuracy`.
+std::vector<Schedule> schedules_for(const Iterate& iterate, const Survey& survey, double accuracy,
+                                    const Discretisation& discretisation);
+
+/// The time discretisation's accuracy that keeps its error below the noise's.
+double accuracy_for(const std::vector<Samples>& samples);
+
+/// κ follows the reaction's rate. The equation's weight is β, or κ by default, times the data's density.
+std::vector<Metric> metrics_for(const Iterate& iterate, const Survey& survey, const std::optional<double>& kappa,
+                                const std::optional<double>& beta);
+
+/// Whether the operator's B is still near the one that the iterate calls for.
+bool metrics_hold(const Iterate& iterate, const Survey& survey, const std::optional<double>& kappa);
+
+inline bool far_apart(double a, double b, double factor) {
+  return a > factor * b || b > factor * a;
+}
+
+/// The data's weight for each node and unit of time, which β is relative to.
+double data_density(const Iterate& iterate, int experiment, double misfit_weight);
+
+/// The norm that matches the cost's curvature in the state, but for the variation in space of its terms.
+std::vector<kernels::NormLevel> fitted_norm(const Iterate& iterate, const Survey& survey);
+
+/// How far an unknown boundary value reaches into the box.
+double layer_width(const std::vector<Metric>& metrics);
+
+/// The weight that keeps unknown boundary values about as smooth in time as the rest of the state.
+double face_stiffness(const Iterate& iterate, const Survey& survey, double variance);
+
+/// An estimate of the equation's curvature in the law's coefficients, with the state held fixed.
+Matrix law_curvature(const Iterate& iterate, const Survey& survey);
+
+}  // namespace pdeid
