@@ -48,7 +48,8 @@ class Profile {
     for (const Residuals& one : all) {
       sample_errors(one, [&](Index i) { pairs.emplace_back(one.state.values[i], square(one.errors.values[i] / one.deviation)); });
     }
-    std::ranges::sort(pairs);
+    // By the state alone: on a plateau, ties broken by the error would sort the errors into the bins.
+    std::ranges::stable_sort(pairs, {}, &std::pair<double, double>::first);
     const Index count = std::ssize(pairs);
     const Index bins = std::min(count / kFewestInBin, kMostBins);
     for (Index bin = 0; bin < bins; ++bin) {

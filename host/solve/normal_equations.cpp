@@ -31,22 +31,22 @@ NormalEquations::NormalEquations(Iterate& iterate)
     *slices = {backend_, (op_.slices() - op_.levels()) * op_.points()};
   }
   if (iterate.equation().has_unknown_diffusion()) diffusion_term_ = op_.make_vector();
-  for (Unknowns* vector : {&remainder_, &step_, &search_, &product_, &preconditioned_}) {
+  for (Unknowns* vector : {&remainder_, &step_, &search_, &product_, &preconditioned_, &origin_, &heading_}) {
     vector->fields = op_.make_vector();
   }
 }
 
 void NormalEquations::set_law_prior(const LawPrior& prior, double variance, const Matrix& curvature) {
+  variance_ = variance;
+  if (prior.factor.size() == prior_.factor.size() && prior.factor == prior_.factor) return;
+  prior_ = prior;
   const LawBasis& basis = iterate_.basis();
   table_ = {backend_, basis.grid().knots, basis.sink()};
   table_change_ = {backend_, basis.grid().knots, Vector::Zero(basis.sink().size())};
   knot_gradient_ = {backend_, table_.law().size()};
-  prior_ = prior;
-  variance_ = variance;
-  const Matrix pull = prior.factor.transpose() * curvature;
-  Matrix normal = pull * prior.factor;
-  normal.diagonal().array() += variance + 1e-14 * normal.trace();
-  whitened_ = solve_symmetric(normal, pull * (iterate_.law - prior.mean));
+  const Spectrum spectrum = symmetric_spectrum(curvature);
+  const Matrix root = spectrum.values.cwiseMax(0).cwiseSqrt().asDiagonal() * spectrum.vectors.transpose();
+  whitened_ = least_squares(root * prior.factor, root * (iterate_.law - prior.mean), std::sqrt(variance));
   iterate_.law = prior.mean + prior.factor * whitened_;
 }
 
@@ -69,21 +69,22 @@ void NormalEquations::set_field_penalties(const FieldPenalties& penalties, const
 
 void NormalEquations::precondition_for(const Survey& survey) {
   op_.set_state_norm(fitted_norm(iterate_, survey), false);
-  Matrix normal = prior_.factor.transpose() * law_curvature(iterate_, survey) * prior_.factor * knob("LAWP",1);
-  normal.diagonal().array() += variance_ + 1e-14 * normal.trace();
-  law_inverse_ = solve_symmetric(normal, Matrix::Identity(law_size(), law_size()));
-
-  // Galerkin's estimate of (A u, B⁻¹ A u) with the test function u.
-  diffusion_curvature_ = Vector::Zero(diffusion_count());
-  for (int m = 0; m < iterate_.equation().trial_count(); ++m) {
-    const Metric& metric = op_.metrics()[m];
-    const TrialSurvey& trial = survey.trials[m];
-    const double steepness = trial.steepness.sum();
-    const double spread = trial.occupancy.sum() * (trial.mean_square - square(trial.mean)) + 1e-12;
-    diffusion_curvature_(iterate_.equation().trials()[m].diffusion) +=
-        metric.equation_weight * static_cast<double>(op_.grid().nodes()) * square(steepness) /
-        (metric.diffusion * steepness + metric.kappa * spread) * knob("DP",2);
+  const Index size = iterate_.law.size();
+  Matrix curvature = valleys_.curvature;
+  if (valleys_.fields.empty()) {
+    curvature = Matrix::Zero(size + diffusion_count(), size + diffusion_count());
+    curvature.topLeftCorner(size, size) = law_curvature(iterate_, survey);
+    curvature.diagonal().tail(diffusion_count()) = diffusion_curvature(iterate_, survey);
+    curvature *= knob("LAWP",1);
   }
+  Matrix unwhiten = Matrix::Zero(curvature.rows(), law_size() + diffusion_count());
+  unwhiten.topLeftCorner(size, law_size()) = prior_.factor;
+  unwhiten.bottomRightCorner(diffusion_count(), diffusion_count()).setIdentity();
+  valley_amounts_ = valleys_.fields.empty() ? Matrix(0, unwhiten.cols()) : Matrix(valleys_.amounts * unwhiten);
+  scalar_curvature_ = unwhiten.transpose() * curvature * unwhiten;
+  scalar_curvature_.diagonal() *= 1 + 1e-13;
+  scalar_curvature_.diagonal().head(law_size()).array() += variance_;
+  scalar_curvature_.diagonal().tail(diffusion_count()) += diffusion_damping();
 }
 
 /// A step that doubles D costs as much as one standard deviation. That shortens steps which the data hardly
@@ -146,7 +147,7 @@ double NormalEquations::evaluate() {
   table_.set(iterate_.law_at_knots());
   diffusion_.write(iterate_.diffusion);
   op_.residual(point());
-  const double cost = differentiate(iterate_.unknowns(), false, remainder_, law_gradient_);
+  const double cost = differentiate(iterate_.unknowns(), false, remainder_, law_remainder_);
   remainder_.scalars.head(law_size()) += variance_ * whitened_;
   return cost + variance_ * whitened_.squaredNorm();
 }
@@ -155,8 +156,7 @@ void NormalEquations::multiply(const Unknowns& in, Unknowns& out) {
   const auto law = in.scalars.head(law_size());
   const auto diffusion = in.scalars.tail(diffusion_count());
   op_.linearised(point(), direction(in.fields, prior_.factor * law, diffusion));
-  Vector unused;
-  differentiate(in.fields, true, out, unused);
+  differentiate(in.fields, true, out, law_product_);
   out.scalars.head(law_size()) += variance_ * law;
   out.scalars.tail(diffusion_count()) += diffusion_damping().cwiseProduct(diffusion);
 }
@@ -170,8 +170,12 @@ void NormalEquations::precondition(const Unknowns& in, Unknowns& out, bool with_
   }
   out.scalars = Vector::Zero(in.scalars.size());
   if (!with_scalars) return;
-  out.scalars << law_inverse_ * in.scalars.head(law_size()),
-      diffusion_inverse_.cwiseProduct(in.scalars.tail(diffusion_count()));
+  Vector pulls(valley_amounts_.rows());
+  for (Index j = 0; j < pulls.size(); ++j) pulls(j) = dot({valleys_.fields[j], {}}, {in.fields, {}});
+  out.scalars = scalar_inverse_ * (in.scalars + valley_amounts_.transpose() * pulls);
+  const Vector amounts = valley_amounts_ * out.scalars;
+  Unknowns fields{out.fields, {}};
+  for (Index j = 0; j < pulls.size(); ++j) combine(amounts(j), {valleys_.fields[j], {}}, 1, fields);
 }
 
 double NormalEquations::dot(const Unknowns& x, const Unknowns& y) const {
@@ -209,20 +213,30 @@ NormalEquations::Solution NormalEquations::conjugate_gradients(bool with_scalars
     const double length = size / curvature;
     combine(length, search_, 1, step_);
     combine(length, product_, 1, remainder_);
+    law_remainder_ += length * law_product_;
     gains.push_back(length * size);
   }
   return {.decrease = recent(gains, gains.size()), .iterations = static_cast<int>(gains.size())};
 }
 
+Unknown NormalEquations::diffusion_bounds(Index d) const {
+  const double value = iterate_.diffusion[d];
+  Unknown bounds = iterate_.equation().diffusions()[d].unknown.value_or(Unknown{value, value});
+  if (!diffusion_floor_.empty()) bounds.lower = std::max(bounds.lower, std::min(diffusion_floor_[d], value));
+  return bounds;
+}
+
 NormalEquations::Solution NormalEquations::solve(double tolerance, double negligible) {
-  diffusion_inverse_ = (diffusion_curvature_ + diffusion_damping()).cwiseInverse();
+  Vector movable = Vector::Ones(scalar_curvature_.rows());
   for (Index d = 0; d < diffusion_count(); ++d) {
-    const auto& bounds = iterate_.equation().diffusions()[d].unknown;
-    const double gradient = remainder_.scalars(law_size() + d);
+    const Unknown bounds = diffusion_bounds(d);
     const double value = iterate_.diffusion[d];
-    const bool held = !bounds || (gradient > 0 ? value <= bounds->lower * (1 + 1e-9) : value >= bounds->upper * (1 - 1e-9));
-    if (held) diffusion_inverse_(d) = 0;
+    const bool falls = remainder_.scalars(law_size() + d) > 0;
+    if (falls ? value <= bounds.lower * (1 + 1e-9) : value >= bounds.upper * (1 - 1e-9)) movable(law_size() + d) = 0;
   }
+  Matrix curvature = movable.asDiagonal() * scalar_curvature_ * movable.asDiagonal();
+  curvature.diagonal() = scalar_curvature_.diagonal();
+  scalar_inverse_ = solve_symmetric(curvature, Matrix(movable.asDiagonal()));
   return conjugate_gradients(true, [&](const Values& gains, double left) {
     const double latest = recent(gains, std::max<std::size_t>(4, gains.size() / 4));
     return gains.size() > 4 && (latest < negligible || (latest < tolerance * recent(gains, gains.size()) && left < tolerance));
@@ -233,27 +247,51 @@ double NormalEquations::longest_share() const {
   double share = 1;
   for (Index d = 0; d < diffusion_count(); ++d) {
     const double change = step_.scalars(law_size() + d);
-    const auto& bounds = iterate_.equation().diffusions()[d].unknown;
-    if (!bounds || change == 0) continue;
+    if (change == 0) continue;
+    const Unknown bounds = diffusion_bounds(d);
     const double value = iterate_.diffusion[d];
-    const double room = (change < 0 ? std::max(bounds->lower, value / 3) : bounds->upper) - value;
+    const double room = (change < 0 ? std::max(bounds.lower, value / 3) : bounds.upper) - value;
     if (room / change > 1e-6) share = std::min(share, room / change);
   }
   return share;
 }
 
-void NormalEquations::advance(double share) {
-  const Field unknowns = iterate_.unknowns();
+void NormalEquations::begin_search() {
+  origin_.fields.copy_from(iterate_.unknowns());
+  origin_.scalars.resize(step_.scalars.size());
+  origin_.scalars << whitened_, to_vector(iterate_.diffusion);
+  std::swap(heading_, step_);
+}
+
+void NormalEquations::move(double share) {
   backend_.run(kernels::Combine{
-      .domain = op_.vector_domain(), .a = share, .x = step_.fields, .b = 1, .y = unknowns, .out = unknowns});
-  whitened_ += share * step_.scalars.head(law_size());
+      .domain = op_.vector_domain(), .a = share, .x = heading_.fields, .b = 1, .y = origin_.fields, .out = iterate_.unknowns()});
+  const Vector scalars = origin_.scalars + share * heading_.scalars;
+  whitened_ = scalars.head(law_size());
   iterate_.law = prior_.mean + prior_.factor * whitened_;
   for (Index d = 0; d < diffusion_count(); ++d) {
-    if (const auto& bounds = iterate_.equation().diffusions()[d].unknown) {
-      iterate_.diffusion[d] =
-          std::clamp(iterate_.diffusion[d] + share * step_.scalars(law_size() + d), bounds->lower, bounds->upper);
-    }
+    const Unknown bounds = diffusion_bounds(d);
+    iterate_.diffusion[d] = std::clamp(scalars(law_size() + d), bounds.lower, bounds.upper);
   }
+}
+
+void NormalEquations::correct() {
+  conjugate_gradients(false, [](const Values& gains, double /*left*/) {
+    return gains.size() >= 30 || (gains.size() > 2 && recent(gains, 2) < knob("CORR",0.01) * recent(gains, gains.size()));
+  });
+  const Field unknowns = iterate_.unknowns();
+  backend_.run(kernels::Combine{.domain = op_.vector_domain(), .a = 1, .x = step_.fields, .b = 1, .y = unknowns, .out = unknowns});
+}
+
+/// What the fields have left to gain reappears in the law's gradient, magnified by how much softer the
+/// valley's floor is than its walls. Hence the tight tolerance.
+Vector NormalEquations::reduced_gradient() {
+  conjugate_gradients(false, [&](const Values& gains, double /*left*/) {
+    return gains.size() >= 60 || (gains.size() > 2 && recent(gains, 3) < knob("RED",1e-3) * variance_);
+  });
+  Vector gradient(law_remainder_.size() + diffusion_count());
+  gradient << law_remainder_, remainder_.scalars.tail(diffusion_count());
+  return gradient;
 }
 
 /// At the fixed point, offset + w = stiffening w, so the gradient is that of the stiffer functional.
@@ -275,8 +313,7 @@ void NormalEquations::update_multipliers(double stiffening) {
 Vector NormalEquations::follow(const Vector& law_change, const Vector& diffusion_change, double prior) {
   step_.fields.zero();
   op_.linearised(point(), direction(step_.fields, law_change, diffusion_change));
-  Vector unused;
-  const double rigid = differentiate(step_.fields, true, remainder_, unused);
+  const double rigid = differentiate(step_.fields, true, remainder_, law_remainder_);
   const Solution solution = conjugate_gradients(false, [&](const Values& gains, double /*left*/) {
     const double rise = rigid - recent(gains, gains.size());
     return recent(gains, std::max<std::size_t>(2, gains.size() / 3)) < knob("FOLLOW",0.1) * (rise + prior);

@@ -19,6 +19,17 @@ struct FieldPenalties {
   std::vector<Values> initial_states;
 };
 
+/// The cost lies in a narrow valley: a change of the law is dear while the state stays, and cheap once it has
+/// followed. Knowing how it follows takes the valley's narrowness out of conjugate gradients.
+struct Valleys {
+  /// The fields that follow some changes of the law and of the diffusions.
+  std::vector<Reals> fields;
+  /// From the law's basis coefficients and the diffusions to the amounts of those changes.
+  Matrix amounts;
+  /// The cost's curvature in the same, with those fields following.
+  Matrix curvature;
+};
+
 /// The Tikhonov functional at an iterate, its gradient, and its Gauss-Newton system.
 /// The law's coefficients here are the prior's: the law is mean + factor ξ, and its penalty variance |ξ|².
 /// It must be made anew when the iterate is rescheduled.
@@ -29,14 +40,16 @@ class NormalEquations {
   /// Moves the law to the nearest one that the prior allows.
   void set_law_prior(const LawPrior& prior, double variance, const Matrix& curvature);
   void set_field_penalties(const FieldPenalties& penalties, const Values& inverse_curvatures);
+  void set_valleys(Valleys valleys) { valleys_ = std::move(valleys); }
   /// Refits the preconditioner to the iterate.
   void precondition_for(const Survey& survey);
 
   /// The cost at the iterate. It also takes the gradient, and makes the iterate the point of linearisation.
   double evaluate();
   [[nodiscard]] const Costs& costs() const { return costs_; }
-  /// Half the gradient of the cost without its penalty, in the coefficients of the law's basis.
-  [[nodiscard]] const Vector& law_gradient() const { return law_gradient_; }
+  /// Half the gradient in the law's basis coefficients and in the diffusions, without the law's penalty, once
+  /// the fields have moved to their best. After `evaluate`.
+  [[nodiscard]] Vector reduced_gradient();
 
   struct Solution {
     /// The fall in cost that the quadratic model predicts.
@@ -48,8 +61,15 @@ class NormalEquations {
   [[nodiscard]] const Unknowns& step() const { return step_; }
   /// The longest share of the step that keeps each diffusion in its bounds and above a third of its value.
   [[nodiscard]] double longest_share() const;
-  /// Adds this share of the step to the iterate.
-  void advance(double share);
+  /// Keeps the iterate and the step, for `move`.
+  void begin_search();
+  /// Puts the iterate at this share of the step from where the search began.
+  void move(double share);
+  /// Steps in the fields alone, which takes the iterate back to the floor of the cost's curved valley.
+  /// After `evaluate`.
+  void correct();
+  /// Unknown diffusions stay above these as well as their bounds.
+  void set_diffusion_floor(Values floor) { diffusion_floor_ = std::move(floor); }
 
   /// Makes the equation's weight `stiffening` times larger in effect, by the method of multipliers.
   /// After `evaluate`.
@@ -74,6 +94,7 @@ class NormalEquations {
   [[nodiscard]] Index law_size() const { return whitened_.size(); }
   [[nodiscard]] Index diffusion_count() const { return std::ssize(iterate_.diffusion); }
   [[nodiscard]] Vector diffusion_damping() const;
+  [[nodiscard]] Unknown diffusion_bounds(Index d) const;
 
   Iterate& iterate_;
   Operator& op_;
@@ -85,11 +106,16 @@ class NormalEquations {
   LawPrior prior_;
   double variance_ = 1;
   Vector whitened_;
-  Matrix law_inverse_;
-  Vector diffusion_curvature_;
-  Vector diffusion_inverse_;
   Costs costs_;
-  Vector law_gradient_;
+  /// The counterparts of `remainder_` and `product_` in the law's basis.
+  Vector law_remainder_;
+  Vector law_product_;
+  Values diffusion_floor_;
+  Valleys valleys_;
+  /// From the scalars here to the amounts of the valleys' fields.
+  Matrix valley_amounts_;
+  Matrix scalar_curvature_;
+  Matrix scalar_inverse_;
 
   LawTable table_;
   LawTable table_change_;
@@ -105,6 +131,8 @@ class NormalEquations {
   Reals offset_;
   Unknowns remainder_;
   Unknowns step_;
+  Unknowns origin_;
+  Unknowns heading_;
   Unknowns search_;
   Unknowns product_;
   Unknowns preconditioned_;

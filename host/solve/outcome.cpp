@@ -58,9 +58,6 @@ Estimates& scope(Result& result, bool shared, int experiment) {
 
 void add_diffusions(const Iterate& iterate, const Matrix& covariance, Result& result) {
   const Equation& equation = iterate.equation();
-  std::vector<Index> rows;
-  Index row = iterate.basis().size();
-  for (const DiffusionValue& diffusion : equation.diffusions()) rows.push_back(diffusion.unknown ? row++ : row);
   require_finite(iterate.diffusion);
   for (int m = 0; m < equation.trial_count(); ++m) {
     const int d = equation.trials()[m].diffusion;
@@ -74,7 +71,7 @@ void add_diffusions(const Iterate& iterate, const Matrix& covariance, Result& re
     const double value = iterate.diffusion[d];
     estimates.diffusion = value * equation.diffusion_unit();
     if (covariance.size() == 0) continue;
-    const double reach = kDeviationsFor95 * std::sqrt(covariance(rows[d], rows[d]));
+    const double reach = kDeviationsFor95 * std::sqrt(covariance.diagonal()(iterate.basis().size() + d));
     require_finite({reach});
     estimates.diffusion_interval = {std::max(value - reach, diffusion.unknown->lower) * equation.diffusion_unit(),
                                     std::min(value + reach, diffusion.unknown->upper) * equation.diffusion_unit()};

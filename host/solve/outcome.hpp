@@ -7,7 +7,7 @@ namespace pdeid {
 /// What a solver leaves besides its iterate.
 struct Outcome {
   LawNetwork network;
-  /// Of the law's coefficients and then the unknown diffusions. Empty where the method gives none.
+  /// Of the law's coefficients and then the diffusions. Empty where the method gives none.
   Matrix covariance;
   Summary summary;
 };

@@ -21,6 +21,12 @@ void Information::add(NormalEquations& equations, const NoiseReport& noise, cons
     patterns.push_back(iterate_.frames(equations.step().fields, m));
   }
   inflations_.push_back(noise.inflation(patterns));
+
+  // The fields only speed the solves up, so they may take a small part of the memory.
+  const Reals& followed = equations.step().fields;
+  const auto bytes = followed.size() * static_cast<Index>(iterate_.backend().real_bytes());
+  keeps_fields_ = keeps_fields_ && std::ssize(sketches_) * bytes < iterate_.backend().free_bytes() / 8;
+  if (keeps_fields_) fields_.emplace_back(iterate_.op().make_vector()).copy_from(followed);
 }
 
 /// The share of its curvature that a change keeps once the state has followed, judged by the last two.
@@ -41,7 +47,9 @@ bool Information::measure(NormalEquations& equations, const NoiseReport& noise, 
         0.01 * variance / square(iterate_.diffusion[diffusions_[j]]));
   }
   const Vector spreads = (amounts_ * prior_factor).rowwise().squaredNorm();
-  while (measured() < changes_.cols()) {
+  // A few at a time, since what they show usually makes the prior smoother and the rest needless.
+  const Index most = std::min(std::max<Index>(measured() * 3 / 2, 7), changes_.cols());
+  while (measured() < most) {
     const double prior = variance / spreads.tail(changes_.cols() - measured()).maxCoeff();
     if (measured() >= 4 && softening() < knob("ENOUGH",0.3) * prior) break;
     add(equations, noise, changes_.col(measured()), no_diffusion, prior);
@@ -55,20 +63,33 @@ double Information::inflation() const {
   return std::exp(to_vector(inflations_).tail(count).array().log().mean());
 }
 
-Matrix Information::matrix() const {
-  const Index count = std::ssize(sketches_);
+/// A row for each change, measured or not.
+Matrix Information::all_amounts() const {
   const Index law_size = changes_.rows();
-  const Index diffusions = unknown_diffusions();
-  Matrix gram = 1.5 * softening() * Matrix::Identity(diffusions + changes_.cols(), diffusions + changes_.cols());
-  for (Index j = 0; j < count; ++j) {
-    for (Index i = 0; i <= j; ++i) {
-      gram(i, j) = gram(j, i) = sketches_[i].dot(sketches_[j]) * inflation() / std::sqrt(inflations_[i] * inflations_[j]);
-    }
-  }
-  Matrix amounts = Matrix::Zero(gram.rows(), law_size + diffusions);
-  amounts.topRightCorner(diffusions, diffusions).setIdentity();
+  Matrix amounts = Matrix::Zero(unknown_diffusions() + changes_.cols(), law_size + std::ssize(iterate_.diffusion));
+  for (Index j = 0; j < unknown_diffusions(); ++j) amounts(j, law_size + diffusions_[j]) = 1;
   amounts.bottomLeftCorner(changes_.cols(), law_size) = amounts_;
+  return amounts;
+}
+
+/// From the first sketches, each times its scale, and a common value for the other changes.
+Matrix Information::curvature(const Vector& scales, double unmeasured) const {
+  const Matrix amounts = all_amounts();
+  Matrix gram = unmeasured * Matrix::Identity(amounts.rows(), amounts.rows());
+  for (Index j = 0; j < scales.size(); ++j) {
+    for (Index i = 0; i <= j; ++i) gram(i, j) = gram(j, i) = scales(i) * scales(j) * sketches_[i].dot(sketches_[j]);
+  }
   return amounts.transpose() * gram * amounts;
+}
+
+Matrix Information::matrix() const {
+  return curvature((inflation() / to_vector(inflations_).array()).sqrt(), 1.5 * softening());
+}
+
+Valleys Information::valleys() const {
+  const Index count = std::ssize(fields_);
+  if (count < unknown_diffusions() + 1) return {};
+  return {.fields = fields_, .amounts = all_amounts().topRows(count), .curvature = curvature(Vector::Ones(count), 1)};
 }
 
 namespace {
@@ -98,21 +119,18 @@ class Evidence {
     const Index diffusions = information.rows() - size;
     Matrix own = information.bottomRightCorner(diffusions, diffusions) / variance;
     // A faint prior keeps a diffusion that the data say nothing of from having an infinite variance.
-    for (Index d = 0, j = 0; j < diffusions; ++d) {
-      if (!iterate.equation().diffusions()[d].unknown) continue;
-      own(j, j) += 1 / square(1 + iterate.diffusion[d]) / 1e4;
-      ++j;
-    }
+    for (Index d = 0; d < diffusions; ++d) own(d, d) += 1e-4 / square(1 + iterate.diffusion[d]);
     diffusion_covariance_ = solve_symmetric(own, Matrix::Identity(diffusions, diffusions));
     response_ = -diffusion_covariance_ * information.bottomLeftCorner(diffusions, size) / variance;
     curvature_ = (information.topLeftCorner(size, size) + information.topRightCorner(size, diffusions) * response_) / variance;
-    gradient_ = gradient / variance;
+    gradient_ = (gradient.head(size) + response_.transpose() * gradient.tail(diffusions)) / variance;
   }
 
   struct Fit {
     /// Twice the negative logarithm of the evidence, up to a constant.
     double deviance = 0;
     double degrees_of_freedom = 0;
+    double movement = 0;
     Vector change;
     Matrix covariance;
   };
@@ -126,6 +144,7 @@ class Evidence {
     const Vector change = prior.mean + factor * whitened - law_;
     return {.deviance = change.dot(curvature_ * change + 2 * gradient_) + whitened.squaredNorm() + precisions.log().sum(),
             .degrees_of_freedom = (1 - precisions.inverse()).sum(),
+            .movement = change.dot(curvature_ * change),
             .change = change,
             .covariance = factor * precisions.inverse().matrix().asDiagonal() * factor.transpose()};
   }
@@ -204,6 +223,12 @@ Posterior infer(const Iterate& iterate, const Matrix& information, const Vector&
     candidates.push_back({prior, evidence.fit(prior)});
   } else {
     const Matrix free = free_part(basis, size, (int)knob("DEG",2));
+    double coefficient = size;
+    for (const int degree : {3, 4, 5}) {
+      const Matrix higher = basis.polynomials(degree).rightCols(degree - 2);
+      if (knob("POLY",1)>0) candidates.push_back(best_amplitude(basis, evidence, free, higher * higher.transpose(), size, coefficient));
+      if (knob("TRACE",0)>1) TRACE("    poly %d amp %.3g dev %.2f dof %.2f\n",degree,coefficient/size,candidates.back().fit.deviance,candidates.back().fit.degrees_of_freedom);
+    }
     for (const auto family : {Smoothness::Family::gaussian, Smoothness::Family::matern_5_2}) {
       double amplitude = size;
       const double shortest = 1.5 / static_cast<double>(basis.size());
@@ -226,6 +251,7 @@ Posterior infer(const Iterate& iterate, const Matrix& information, const Vector&
   return {.prior = best.prior,
           .gamma = gamma ? *gamma : equivalent_gamma(basis, evidence, size, best.fit.degrees_of_freedom),
           .degrees_of_freedom = best.fit.degrees_of_freedom,
+          .movement = best.fit.movement,
           .covariance = evidence.joint(covariance / total)};
 }
 

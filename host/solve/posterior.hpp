@@ -19,15 +19,19 @@ class Information {
   /// Returns whether there were any. `equations` must have been evaluated.
   bool measure(NormalEquations& equations, const NoiseReport& noise, const Matrix& prior_factor, double variance);
 
-  /// In the law's coefficients and then the unknown diffusions, in units of the cost. For correlated noise it
+  /// In the law's coefficients and then the diffusions, in units of the cost. For correlated noise it
   /// is scaled so that `inflation()` times the noise's variance serves for all changes.
   [[nodiscard]] Matrix matrix() const;
   [[nodiscard]] double inflation() const;
+  /// Empty if memory was short.
+  [[nodiscard]] Valleys valleys() const;
   [[nodiscard]] Index measured() const { return std::ssize(sketches_) - unknown_diffusions(); }
 
  private:
   [[nodiscard]] Index unknown_diffusions() const { return std::ssize(diffusions_); }
   [[nodiscard]] double softening() const;
+  [[nodiscard]] Matrix all_amounts() const;
+  [[nodiscard]] Matrix curvature(const Vector& scales, double unmeasured) const;
   void add(NormalEquations& equations, const NoiseReport& noise, const Vector& law, const Vector& diffusion,
            double prior);
 
@@ -39,6 +43,8 @@ class Information {
   /// The diffusions' first, then the law's.
   std::vector<Vector> sketches_;
   Values inflations_;
+  std::vector<Reals> fields_;
+  bool keeps_fields_ = true;
 };
 
 /// A prior for the law, and what follows from it in the linearised problem.
@@ -47,7 +53,9 @@ struct Posterior {
   /// The weight of the mean square of f''' that decides as many of the law's coefficients.
   double gamma = 0;
   double degrees_of_freedom = 0;
-  /// Of the law's coefficients and then the unknown diffusions, over all priors as far as they are likely.
+  /// How far the law will move under this prior, squared and in standard deviations.
+  double movement = 0;
+  /// Of the law's coefficients and then the diffusions, over all priors as far as they are likely.
   Matrix covariance;
 };
 
@@ -55,7 +63,7 @@ struct Posterior {
 LawPrior first_prior(const LawBasis& basis, double size);
 
 /// The likeliest of a family of Gaussian processes, or the penalty of the given weight.
-/// `gradient` is half that of the cost without the law's penalty.
+/// `gradient` is half that of the cost without the law's penalty, in the same.
 Posterior infer(const Iterate& iterate, const Matrix& information, const Vector& gradient, double variance,
                 double size, const std::optional<double>& gamma);
 

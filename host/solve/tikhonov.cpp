@@ -14,6 +14,9 @@ constexpr int kDefaultSteps = 200;
 constexpr double kDefaultStiffening = 1000;
 constexpr int kWidestAutomatic = 128;
 
+/// How far to minimise: into the right valley, near its floor, or to the minimum under the full weight β.
+enum class Goal { valley, near, minimum };
+
 class Tikhonov {
  public:
   Tikhonov(Iterate& iterate, const Options& options)
@@ -27,16 +30,19 @@ class Tikhonov {
     // Exact data would otherwise switch the penalties off before the model fits them.
     variance_ = std::max(reference_variance(iterate.samples), square(1e-3));
     prior_ = first_prior(iterate.basis(), law_size());
-    configure();
   }
 
   Outcome run() {
-    // The noise, the fields' penalties and the time steps are chosen first: all change what the data say of f.
-    constexpr int kMostReviews = 5;
-    for (int round = 0; round < kMostReviews && settle(round == 0 ? knob("LOOSE0",30) : knob("LOOSE1",3)); ++round) {
-      if (!review() && round > 0) break;
+    constexpr int kMostRounds = 8;
+    approach();
+    for (int round = 0; round < kMostRounds && !stop_; ++round) {
+      const bool reweighted = review();
+      if (reweighted) forget_information();
+      if (reweighted && !settle(Goal::near)) break;
+      const bool prior_moved = choose_law_prior();
+      if (!settle(Goal::minimum)) break;
+      if (round > 0 && !reweighted && !prior_moved && information_ && !widen_network()) break;
     }
-    if (!stop_) choose_law_prior();
     return finish();
   }
 
@@ -56,11 +62,31 @@ class Tikhonov {
   /// Hands every weight to the functional.
   void configure() {
     Operator& op = iterate_.op();
-    op.set_metrics(metrics_for(iterate_, survey_, options_.kappa, options_.beta));
+    std::vector<Metric> metrics = metrics_for(iterate_, survey_, options_.kappa, options_.beta);
+    for (Metric& metric : metrics) metric.equation_weight *= relaxation_;
+    op.set_metrics(metrics);
     op.set_face_stiffness(face_stiffness(iterate_, survey_, variance_));
     field_priors_.apply(survey_, variance_, inflation_, *equations_);
     equations_->set_law_prior(prior_, variance_ * inflation_, law_curvature(iterate_, survey_));
     cost_ = equations_->evaluate();
+  }
+
+  void forget_information() {
+    information_.reset();
+    equations_->set_valleys({});
+  }
+
+  /// With a light equation the state keeps to the data, and the cost has few false minima. But noise then
+  /// drags D towards zero, so D may not fall below its start.
+  void approach() {
+    equations_->set_diffusion_floor(iterate_.diffusion);
+    for (const double relaxation : {knob("RELAX",0.03), 1.0}) {
+      if (relaxation == 1) equations_->set_diffusion_floor({});
+      relaxation_ = relaxation;
+      inflation_ = knob("INFL0",10);
+      configure();
+      if (!settle(relaxation < 1 ? Goal::valley : Goal::near)) return;
+    }
   }
 
   void rebase(const std::vector<HiddenLayer>& hidden) {
@@ -68,6 +94,7 @@ class Tikhonov {
     survey_ = survey(iterate_, iterate_.law_at_knots());
     prior_ = first_prior(iterate_.basis(), law_size());
     posterior_.reset();
+    forget_information();
     configure();
   }
 
@@ -84,68 +111,83 @@ class Tikhonov {
 
   /// Shortens the step until the cost falls by a fair part of the prediction. Returns the share taken.
   double search_line(double predicted) {
-    constexpr int kMostTries = 8;
-    // Float32 rounding of the cost is larger than the last steps' gains.
+    constexpr int kMostTries = 6;
+    constexpr int kMostCorrections = 3;
+    // Rounding in the cost is larger than the last steps' gains.
     const double rounding = (iterate_.backend().width() == kernels::Width::float32 ? 2e-6 : 1e-11) * cost_;
     const double before = cost_;
-    double taken = 0;
-    double share = equations_->longest_share();
-    for (int attempt = 0; attempt < kMostTries; ++attempt) {
-      equations_->advance(share - taken);
-      taken = share;
+    double share = std::min(equations_->longest_share(), 3 * last_share_);
+    equations_->begin_search();
+    for (int attempt = 0; attempt < kMostTries; ++attempt, share /= 3) {
+      const double wanted = before + rounding - 0.3 * share * predicted;
+      equations_->move(share);
       cost_ = equations_->evaluate();
-      const double fall = before - cost_;
-      if (fall + rounding >= 0.25 * share * predicted) return share;
-      const double parabola = share * predicted / (2 * share * predicted - fall);
-      share *= std::isfinite(parabola) ? std::clamp(parabola, 0.2, 0.7) : 0.2;
+      // A straight step leaves a curved valley, mostly in the equation's term, which the state can mend.
+      for (int pass = 0; pass < kMostCorrections && cost_ > wanted && cost_ - equations_->costs().equation < wanted; ++pass) {
+        const double excess = cost_ - wanted;
+        equations_->correct();
+        cost_ = equations_->evaluate();
+        if (!(cost_ - wanted < 0.3 * excess)) break;
+      }
+      if (cost_ <= wanted) return last_share_ = share;
     }
-    equations_->advance(-taken);
+    equations_->move(0);
     cost_ = equations_->evaluate();
+    last_share_ = 1;
     return 0;
   }
 
-  /// Steps until a step would gain less than `slack` times what a small part of the unknowns' uncertainty is
-  /// worth. Returns false if the fit has to end instead.
-  bool settle(double slack) {
+  /// A gain in cost that moves the unknowns by a small part of their uncertainty.
+  [[nodiscard]] double small_gain() const {
+    const double scatter = equations_->costs().misfit / static_cast<double>(sample_count(iterate_.samples));
+    const double rounding = iterate_.backend().width() == kernels::Width::float32 ? 1e-13 : 1e-24;
+    return std::max(variance_, scatter) * inflation_ * (knob("SMALL",0.2) + 1e-3 * field_priors_.degrees_of_freedom()) +
+           rounding * iterate_.op().levels() * static_cast<double>(sample_count(iterate_.samples));
+  }
+
+  /// Takes Gauss-Newton steps until the goal is met. Returns false if the fit has to end instead.
+  bool settle(Goal goal) {
     Summary& summary = outcome_.summary;
-    for (bool enforced = false; !stop_;) {
+    for (bool enforced = goal != Goal::minimum || enforced_; !stop_;) {
       if (summary.iterations >= *summary.settings.max_iterations) {
         stop_ = StopReason::iteration_limit;
         break;
       }
-      const Costs costs = equations_->costs();
-      const double scatter = std::max(variance_, costs.misfit / static_cast<double>(sample_count(iterate_.samples)));
-      const double small = slack * (scatter * inflation_ * (0.1 + 1e-4 * field_priors_.degrees_of_freedom()) + 1e-7 * cost_);
+      const double enough = goal == Goal::minimum ? small_gain() : std::max(knob("NEAR",30) * small_gain(), (goal == Goal::near ? knob("NEARC",0.003) : knob("VALC",0.03)) * cost_);
       equations_->precondition_for(survey_);
-      const NormalEquations::Solution solution = equations_->solve(knob("CGTOL",0.03), knob("NEG",0.03) * small);
+      const NormalEquations::Solution solution = equations_->solve(knob("CGTOL",0.03), knob("NEG",0.03) * enough);
       const double before = cost_;
       const double share = search_line(solution.decrease);
-      TRACE("it %d apps %ld cg %d pred %.3g share %.2f cost %.6g eq %.3g misfit/N %.4g sd %.3g D %.5g kappa %.3g levels %d\n", summary.iterations, (long)iterate_.applications, solution.iterations, solution.decrease/variance_, share, cost_/variance_, equations_->costs().equation/variance_, std::sqrt(equations_->costs().misfit/sample_count(iterate_.samples)), std::sqrt(variance_), iterate_.diffusion[0]*iterate_.equation().diffusion_unit(), iterate_.op().metrics()[0].kappa, iterate_.op().levels());
-      const Costs& after = equations_->costs();
-      if (!record_progress(iterate_, options_, summary.iterations + 1, after.equation / square(stiffening()), after.misfit, summary)) {
+      TRACE("it %d goal %d apps %ld cg %d pred %.3g share %.2f cost %.6g eq %.3g rms %.4g sd %.3g D %.5g kappa %.3g levels %d\n", summary.iterations, (int)goal, (long)iterate_.applications, solution.iterations, solution.decrease/variance_, share, cost_/variance_, equations_->costs().equation/variance_, std::sqrt(equations_->costs().misfit/sample_count(iterate_.samples)), std::sqrt(variance_), iterate_.diffusion[0]*iterate_.equation().diffusion_unit(), iterate_.op().metrics()[0].kappa, iterate_.op().levels());
+      const Costs after = equations_->costs();
+      const double violation = after.equation / square(enforced_ ? stiffening() : 1);
+      if (!record_progress(iterate_, options_, summary.iterations + 1, violation, after.misfit, summary)) {
         stop_ = StopReason::cancelled;
       }
-      const bool settled = solution.decrease < small;
+      const bool settled = solution.decrease < enough;
       if (share == 0 && !settled) stop_ = StopReason::stalled;
+      follow_iterate();
       if (settled && (enforced || stiffening() == 1)) break;
-      // Multipliers taken far from a minimum would push the wrong way.
-      enforced = settled || (share == 1 && std::abs(before - cost_ - solution.decrease) < knob("ENF",0.3) * after.equation);
+      if (goal != Goal::minimum) continue;
+      // Multipliers taken from the residual of a long step would push the wrong way.
+      enforced = settled || (share == 1 && solution.decrease < knob("ENF",5) * after.equation &&
+                             std::abs(before - cost_ - solution.decrease) < 0.1 * after.equation);
       if (enforced) {
         equations_->update_multipliers(stiffening());
         cost_ = equations_->evaluate();
+        enforced_ = true;
       }
-      follow_iterate();
     }
     return !stop_;
   }
 
   /// Chooses the noise model, the fields' penalties and the time steps anew. Returns whether that changed much.
   bool review() {
-    const double old_variance = variance_ * inflation_;
+    const double old_variance = variance_;
     const double penalty_change = field_priors_.learn(survey_);
     noise_ = learn_noise(iterate_, options_.noise_model, field_priors_.degrees_of_freedom() + 8);
     variance_ = reference_variance(iterate_.samples);
-    inflation_ = noise_.inflation(motion());
+    inflation_ = information_ && noise_.correlated() ? information_->inflation() : noise_.inflation(motion());
 
     survey_ = survey(iterate_, iterate_.law_at_knots());
     std::vector<Schedule> schedules = schedules_for(iterate_, survey_, accuracy_for(iterate_.samples), options_.discretisation);
@@ -155,14 +197,16 @@ class Tikhonov {
     TRACE("review: pen %.2f wchange %.2f sd %.3g infl %.3g excess %.3g corr %.2f %.2f grows %d outl %.4f coarse %d (%d)\n", penalty_change, noise_.change, std::sqrt(variance_), inflation_, noise_.excess, noise_.neighbour_correlation[0], noise_.neighbour_correlation[1], noise_.grows, noise_.outlier_share, too_coarse, schedules[0].levels());
     if (too_coarse) {
       const double width = layer_width(iterate_.op().metrics());
+      forget_information();
+      posterior_.reset();
+      enforced_ = false;
       equations_.reset();
       iterate_.reschedule(std::move(schedules), width);
       equations_.emplace(iterate_);
       survey_ = survey(iterate_, iterate_.law_at_knots());
     }
-    prior_ = first_prior(iterate_.basis(), law_size());
     configure();
-    return too_coarse || penalty_change > 0.25 || noise_.change > 0.2 || far_apart(variance_ * inflation_, old_variance, 2);
+    return too_coarse || penalty_change > knob("PENCH",0.4) || noise_.change > 0.3 || far_apart(variance_, old_variance, 4);
   }
 
   /// The state's change from its mean in time, which is about the pattern that a change of the law leaves.
@@ -174,31 +218,33 @@ class Tikhonov {
     return patterns;
   }
 
-  /// Measures what the data say of the law, takes the likeliest prior and settles under it. The network is
-  /// widened where the data would decide most of its coefficients.
-  void choose_law_prior() {
-    constexpr int kMostRounds = 4;
-    for (int round = 0; round < kMostRounds && !posterior_; ++round) {
-      Information information(iterate_, first_prior(iterate_.basis(), law_size()), law_curvature(iterate_, survey_));
-      const Vector gradient = equations_->law_gradient();
-      equations_->precondition_for(survey_);
-      Matrix factor = Matrix::Zero(iterate_.basis().size(), 1);
-      while (information.measure(*equations_, noise_, factor, variance_ * inflation_)) {
-        inflation_ = information.inflation();
-        posterior_ = infer(iterate_, information.matrix(), gradient, variance_ * inflation_, law_size(), options_.gamma.reaction);
-        factor = posterior_->prior.factor;
-        TRACE("posterior dof %.2f measured %ld infl %.3g apps %ld\n", posterior_->degrees_of_freedom, (long)information.measured(), inflation_, (long)iterate_.applications);
-      }
-      prior_ = posterior_->prior;
-      configure();
-      if (!settle(1)) return;
-      const int width = iterate_.hidden().back().width;
-      const bool last = round + 1 == kMostRounds;
-      if (!last && options_.network.empty() && width < kWidestAutomatic && posterior_ && posterior_->degrees_of_freedom > 0.55 * width) {
-        rebase({{.width = 2 * width}});
-        if (!settle(3)) return;
-      }
+  /// Measures what the data say of the law, and takes the likeliest prior. Returns whether the law is then
+  /// due to move by more than its uncertainty.
+  bool choose_law_prior() {
+    equations_->precondition_for(survey_);
+    const Vector gradient = equations_->reduced_gradient();
+    const LawPrior first = first_prior(iterate_.basis(), law_size());
+    if (!information_) {
+      information_.emplace(iterate_, first, law_curvature(iterate_, survey_));
+      information_->measure(*equations_, noise_, first.factor, variance_ * inflation_);
     }
+    do {
+      inflation_ = information_->inflation();
+      posterior_ = infer(iterate_, information_->matrix(), gradient, variance_ * inflation_, law_size(), options_.gamma.reaction);
+      TRACE("posterior dof %.2f move %.3g measured %ld infl %.3g apps %ld\n", posterior_->degrees_of_freedom, posterior_->movement, (long)information_->measured(), inflation_, (long)iterate_.applications);
+    } while (information_->measure(*equations_, noise_, posterior_->prior.factor, variance_ * inflation_));
+    equations_->set_valleys(information_->valleys());
+    prior_ = posterior_->prior;
+    configure();
+    return posterior_->movement > knob("MOVE",3);
+  }
+
+  /// Doubles the default network where the data decide most of its coefficients: the paper's N(δ).
+  bool widen_network() {
+    const int width = iterate_.hidden().back().width;
+    if (!options_.network.empty() || width >= kWidestAutomatic || posterior_->degrees_of_freedom < 0.6 * width) return false;
+    rebase({{.width = 2 * width}});
+    return true;
   }
 
   Outcome finish() {
@@ -225,12 +271,16 @@ class Tikhonov {
   FieldPriors field_priors_;
   std::optional<NormalEquations> equations_;
   LawPrior prior_;
+  std::optional<Information> information_;
   std::optional<Posterior> posterior_;
   NoiseReport noise_;
   /// The noise's variance in units of the cost, and how much its correlation adds for smooth patterns.
   double variance_ = 1;
   double inflation_ = 1;
+  double relaxation_ = 1;
   double cost_ = 0;
+  double last_share_ = 1;
+  bool enforced_ = false;
   std::optional<StopReason> stop_;
   Outcome outcome_;
 };

@@ -137,4 +137,19 @@ Matrix law_curvature(const Iterate& iterate, const Survey& survey) {
   return (curvature + curvature.transpose()) / 2;
 }
 
+/// Galerkin's estimate of (A u, B⁻¹ A u) with the test function u, doubled since it is a lower bound.
+Vector diffusion_curvature(const Iterate& iterate, const Survey& survey) {
+  Vector curvature = Vector::Zero(std::ssize(iterate.diffusion));
+  for (int m = 0; m < iterate.equation().trial_count(); ++m) {
+    const Metric& metric = iterate.op().metrics()[m];
+    const TrialSurvey& trial = survey.trials[m];
+    const double steepness = trial.steepness.sum();
+    const double spread = trial.occupancy.sum() * (trial.mean_square - square(trial.mean)) + 1e-12;
+    curvature(iterate.equation().trials()[m].diffusion) +=
+        2 * metric.equation_weight * static_cast<double>(iterate.op().grid().nodes()) * square(steepness) /
+        (metric.diffusion * steepness + metric.kappa * spread);
+  }
+  return curvature;
+}
+
 }  // namespace pdeid

@@ -43,5 +43,7 @@ double face_stiffness(const Iterate& iterate, const Survey& survey, double varia
 
 /// An estimate of the equation's curvature in the law's coefficients, with the state held fixed.
 Matrix law_curvature(const Iterate& iterate, const Survey& survey);
+/// The same in each diffusion.
+Vector diffusion_curvature(const Iterate& iterate, const Survey& survey);
 
 }  // namespace pdeid

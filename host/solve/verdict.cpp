@@ -15,14 +15,12 @@ double relative_uncertainty(const Iterate& iterate, const Survey& survey, const 
 }
 
 void warn_of_diffusions(const Iterate& iterate, const Matrix& covariance, Summary& summary) {
-  Index row = iterate.basis().size();
   for (std::size_t d = 0; d < iterate.diffusion.size(); ++d) {
     if (!iterate.equation().diffusions()[d].unknown) continue;
-    if (2 * std::sqrt(covariance(row, row)) > 0.5 * iterate.diffusion[d]) {
+    if (2 * std::sqrt(covariance.diagonal()(iterate.basis().size() + static_cast<Index>(d))) > 0.5 * iterate.diffusion[d]) {
       summary.warnings.emplace_back("The data barely determine the diffusion: see its interval.");
       return;
     }
-    ++row;
   }
 }
 
