@@ -93,8 +93,8 @@ Experiment read_experiment(const Setting& table, const Setting& model, Samples& 
                         .data = std::move(samples.replicates),
                         .weights = std::move(samples.weights)};
   table.read("noise", experiment.noise);
-  if (experiment.noise && *experiment.noise < 0)
-    table.find("noise")->reject("the noise must not be negative");
+  if (experiment.noise && *experiment.noise <= 0)
+    table.find("noise")->reject("the noise must be positive; leave it out to have it estimated");
   read_terms(table, samples.layout, files, experiment);
   const Setting* initial = table.find("initial") ? table.find("initial") : model.find("initial");
   if (initial && initial->is("first_frame"))
