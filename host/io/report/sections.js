@@ -27,7 +27,8 @@ function showVerdict() {
   element("verdict").style.setProperty("--tone", `var(--${tone})`);
   element("headline").textContent = headline;
   element("explanation").textContent = summary.explanation;
-  element("warnings").append(...summary.warnings.map((warning) => html("li", {}, warning)));
+  const further = summary.warnings.filter((warning) => warning !== summary.explanation);
+  element("warnings").append(...further.map((warning) => html("li", {}, warning)));
 }
 
 function definition(term, value, note) {
