@@ -11,7 +11,7 @@ target_link_libraries(pdeid_kernels PUBLIC OpenMP::OpenMP_CXX PRIVATE ${PDEID_OP
 # Packs never cross a call, so the notes on their calling convention do not apply.
 set_source_files_properties(cpu/backend.cpp PROPERTIES COMPILE_OPTIONS "-Wno-psabi;-ffp-contract=fast;-fno-math-errno")
 
-if(PDEID_HAS_CUDA AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cuda/CMakeLists.txt)
+if(PDEID_HAS_CUDA)
   add_subdirectory(cuda)
 else()
   target_sources(pdeid_kernels PRIVATE cuda/absent.cpp)

@@ -1,0 +1,133 @@
+#include "kernels/backend.hpp"
+
+#include <stdexcept>
+#include <string>
+
+#include "kernels/cuda/blas.hpp"
+#include "kernels/cuda/march.cuh"
+#include "kernels/cuda/network.cuh"
+
+namespace pdeid::kernels {
+namespace cuda {
+namespace {
+
+template <class Real, Itemised Small>
+__global__ void __launch_bounds__(kMostThreads) item_kernel(const __grid_constant__ Small stage) {
+  const int item = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
+  if (item < item_count(stage)) run_item<Real>(stage, item);
+}
+
+template <class Real>
+class CudaBackend final : public Backend {
+ public:
+  explicit CudaBackend(Width width) : Backend(width), stream_(*this), blas_(*this, stream_) {}
+
+  [[nodiscard]] std::string name() const override { return stream_.device().name; }
+
+  [[nodiscard]] Index free_bytes() const override {
+    std::size_t available = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&available, &total), "measure the free memory");
+    return static_cast<Index>(available);
+  }
+
+  [[nodiscard]] int segments_for(const Shape& shape, int slices) const override {
+    return march_segments<Real>(stream_.device(), shape, slices);
+  }
+
+  /// Waits, since the caller may free its array on return.
+  void upload(void* to, const void* from, std::size_t bytes) override {
+    transfer(to, from, bytes, cudaMemcpyHostToDevice);
+    stream_.wait();
+  }
+  void download(void* to, const void* from, std::size_t bytes) override {
+    transfer(to, from, bytes, cudaMemcpyDeviceToHost);
+    stream_.wait();
+  }
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    transfer(to, from, bytes, cudaMemcpyDeviceToDevice);
+  }
+  void zero(void* to, std::size_t bytes) override {
+    if (bytes > 0) check(cudaMemsetAsync(to, 0, bytes, stream_.get()), "clear memory");
+  }
+
+  void run(const Stage& stage) override {
+    std::visit([this](const auto& chosen) { this->execute(chosen); }, stage);
+  }
+
+  [[nodiscard]] std::function<void()> record(std::function<void()> body) override {
+    return stream_.capture(body);
+  }
+
+ private:
+  [[nodiscard]] void* acquire(std::size_t bytes) override {
+    void* memory = nullptr;
+    check(cudaMalloc(&memory, bytes), ("allocate " + std::to_string(bytes) + " bytes").c_str());
+    return memory;
+  }
+
+  /// Work in the stream may still use the memory. An error here fails the next checked call as well.
+  void release(void* memory) noexcept override {
+    cudaStreamSynchronize(stream_.get());
+    cudaFree(memory);
+  }
+
+  void transfer(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) const {
+    if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, kind, stream_.get()), "copy memory");
+  }
+
+  template <class Marching>
+  void execute(const Marching& stage) {
+    march<Real>(stream_, stage);
+  }
+  template <Itemised Small>
+  void execute(const Small& stage) {
+    const int items = item_count(stage);
+    const int threads = threads_for(items);
+    if (items > 0) stream_.launch(item_kernel<Real, Small>, {divide_up(items, threads), threads}, stage);
+  }
+  void execute(const Transform& stage) { blas_.run(stage); }
+  void execute(const MatrixVector& stage) { blas_.run(stage); }
+  void execute(const EvaluateNetwork& stage) {
+    stage.wide ? evaluate_network<double>(stream_, stage) : evaluate_network<Real>(stream_, stage);
+  }
+
+  Stream stream_;
+  Blas blas_;
+};
+
+std::string device_obstacle() {
+  int count = 0;
+  const cudaError_t found = cudaGetDeviceCount(&count);
+  if (found == cudaErrorInsufficientDriver || found == cudaErrorStubLibrary) {
+    return "there is no NVIDIA driver for CUDA " + std::to_string(CUDART_VERSION / 1000) + " or later";
+  }
+  if (found == cudaErrorNoDevice || (found == cudaSuccess && count == 0)) return "there is no NVIDIA GPU";
+  if (found != cudaSuccess) return std::string("CUDA does not start: ") + cudaGetErrorString(found);
+
+  // Only loading a kernel shows whether the build has code for this GPU, and whether the GPU is free.
+  cudaFuncAttributes attributes{};
+  const cudaError_t loaded = cudaFuncGetAttributes(&attributes, add_rows_kernel);
+  if (loaded == cudaErrorNoKernelImageForDevice || loaded == cudaErrorInvalidDeviceFunction) {
+    const cudaDeviceProp device = current_device();
+    return std::string("the ") + device.name + " has compute capability " + std::to_string(device.major) +
+           "." + std::to_string(device.minor) + ", which is too old for this build of pdeid";
+  }
+  return loaded == cudaSuccess ? "" : std::string("the GPU cannot be used: ") + cudaGetErrorString(loaded);
+}
+
+}  // namespace
+}  // namespace cuda
+
+std::string cuda_obstacle() {
+  const std::string obstacle = cuda::device_obstacle();
+  return obstacle.empty() ? cuda::blas_obstacle() : obstacle;
+}
+
+std::unique_ptr<Backend> make_cuda_backend(Width width) {
+  if (const std::string obstacle = cuda_obstacle(); !obstacle.empty()) throw std::runtime_error(obstacle);
+  if (width == Width::float32) return std::make_unique<cuda::CudaBackend<float>>(width);
+  return std::make_unique<cuda::CudaBackend<double>>(width);
+}
+
+}  // namespace pdeid::kernels

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cublas_v2.h>
+
+#include <memory>
+#include <string>
+
+#include "kernels/cuda/stream.hpp"
+
+namespace pdeid::kernels::cuda {
+
+/// Loads cuBLAS on the first call. Returns why that failed, or nothing.
+std::string blas_obstacle();
+
+/// The dense products. Float32 transforms may run in TF32.
+class Blas {
+ public:
+  Blas(Backend& backend, const Stream& stream);
+
+  void run(const Transform& stage) const;
+  void run(const MatrixVector& stage) const;
+
+ private:
+  Width width_;
+  std::shared_ptr<void> workspace_;
+  std::shared_ptr<std::remove_pointer_t<cublasHandle_t>> handle_;
+};
+
+}  // namespace pdeid::kernels::cuda

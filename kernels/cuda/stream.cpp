@@ -1,0 +1,76 @@
+#include "kernels/cuda/stream.hpp"
+
+#include <exception>
+#include <stdexcept>
+#include <string>
+
+namespace pdeid::kernels::cuda {
+namespace {
+
+template <class Handle>
+std::shared_ptr<Handle> own(Handle* handle, cudaError_t (*destroy)(Handle*)) {
+  // A destructor has nobody to tell, and a broken context fails the next checked call as well.
+  return {handle, [destroy](Handle* owned) {
+            if (owned != nullptr) destroy(owned);
+          }};
+}
+
+}  // namespace
+
+void check(cudaError_t status, const char* doing) {
+  if (status == cudaSuccess) return;
+  throw std::runtime_error(std::string("CUDA failed to ") + doing + ": " + cudaGetErrorString(status));
+}
+
+cudaDeviceProp current_device() {
+  int index = 0;
+  check(cudaGetDevice(&index), "choose a GPU");
+  cudaDeviceProp device{};
+  check(cudaGetDeviceProperties(&device, index), "describe the GPU");
+  return device;
+}
+
+Stream::Stream(Backend& backend) : backend_(backend), device_(current_device()) {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+  stream_ = own(stream, cudaStreamDestroy);
+}
+
+void Stream::wait() const {
+  check(cudaStreamSynchronize(get()), "finish its work");
+}
+
+void* Stream::scratch(std::size_t bytes) {
+  if (bytes > scratch_bytes_) {
+    if (capturing_) throw std::logic_error("a stage must run once before it is recorded");
+    scratch_ = backend_.allocate(bytes);
+    scratch_bytes_ = bytes;
+  }
+  return scratch_.get();
+}
+
+std::function<void()> Stream::capture(const std::function<void()>& body) {
+  check(cudaStreamBeginCapture(get(), cudaStreamCaptureModeThreadLocal), "begin a graph");
+  capturing_ = true;
+  std::exception_ptr failure;
+  try {
+    body();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  capturing_ = false;
+  cudaGraph_t captured = nullptr;
+  const cudaError_t ended = cudaStreamEndCapture(get(), &captured);
+  const auto graph = own(captured, cudaGraphDestroy);
+  if (failure) std::rethrow_exception(failure);
+  check(ended, "end a graph");
+
+  cudaGraphExec_t executable = nullptr;
+  check(cudaGraphInstantiate(&executable, graph.get(), 0), "instantiate a graph");
+  // The graph shares the scratch memory that its kernels point to, which later stages may outgrow.
+  return [ready = own(executable, cudaGraphExecDestroy), stream = stream_, scratch = scratch_] {
+    check(cudaGraphLaunch(ready.get(), stream.get()), "launch a graph");
+  };
+}
+
+}  // namespace pdeid::kernels::cuda
