@@ -28,13 +28,16 @@ for part in $parts; do
   case $part in
     tests)
       logged kernel-tests "$bin/kernel_tests" --gtest_filter='*/cuda' --gtest_brief=1
+      logged cusparse-tests "$bin/cusparse_tests"
       logged model-tests "$bin/model_tests" --gtest_filter='*/cuda' --gtest_brief=1
       ;;
     sanitizer)
       for tool in memcheck racecheck initcheck synccheck; do
         sanitizer=(compute-sanitizer --tool "$tool" --error-exitcode 1)
-        logged "kernel-$tool" "${sanitizer[@]}" "$bin/kernel_tests" --gtest_filter='*/cuda' --gtest_brief=1
-        logged "model-$tool" "${sanitizer[@]}" "$bin/model_tests" --gtest_filter='*MatchesTheCpu*/cuda' --gtest_brief=1
+        # The sanitizer would count the failure that one test provokes.
+        logged "kernel-$tool" "${sanitizer[@]}" "$bin/kernel_tests" --gtest_filter='*/cuda-*RunsOut*' --gtest_brief=1
+        logged "model-$tool" "${sanitizer[@]}" "$bin/model_tests" --gtest_filter='*TheCpu*/cuda:*Spread*/cuda' \
+          --gtest_brief=1
       done
       ;;
     bench)

@@ -1,2 +1,4 @@
 add_subdirectory(io)
 add_subdirectory(cli)
+add_subdirectory(kernels)
+add_subdirectory(model)

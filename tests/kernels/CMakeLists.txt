@@ -1,0 +1,29 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+add_subdirectory(emulator)
+
+# Builds NAME, whose CUDA tests need a GPU, and NAME_emulated, which runs those on the stand-in.
+function(pdeid_backend_tests name library)
+  add_library(${name}_objects OBJECT ${ARGN})
+  target_compile_options(${name}_objects PRIVATE -Og)
+  target_link_libraries(${name}_objects PUBLIC ${library} GTest::gtest_main)
+
+  add_executable(${name})
+  target_link_libraries(${name} PRIVATE ${name}_objects ${library})
+  gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
+
+  add_executable(${name}_emulated)
+  target_link_libraries(${name}_emulated PRIVATE emulated_backend ${name}_objects ${library})
+  gtest_discover_tests(${name}_emulated TEST_PREFIX emulated. TEST_FILTER */cuda NO_PRETTY_VALUES
+                       DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT PDEID_REQUIRE_GPU=1)
+endfunction()
+
+pdeid_backend_tests(kernel_tests pdeid_kernels network_test.cpp stages_test.cpp)
+
+# Apart from the rest, since cuSPARSE is slow to load and has no stand-in.
+if(PDEID_HAS_CUDA)
+  add_executable(cusparse_tests cusparse_test.cpp)
+  target_compile_options(cusparse_tests PRIVATE -O0)
+  target_link_libraries(cusparse_tests PRIVATE pdeid_kernels CUDA::cusparse CUDA::cudart_static GTest::gtest_main)
+  gtest_discover_tests(cusparse_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
+endif()
