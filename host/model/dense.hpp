@@ -24,6 +24,23 @@ Matrix solve_symmetric(const Matrix& matrix, const Matrix& right);
 /// Minimises |matrix x - right|² + ridge² |x|² for each column.
 Matrix least_squares(const Matrix& matrix, const Matrix& right, double ridge = 0);
 
+/// Columns of `vectors * values^power` for the eigenvalues above `floor` times the largest.
+Matrix leading_power(const Matrix& matrix, double power, double floor);
+
+/// A factor F of a covariance F Fᵀ.
+inline Matrix square_root(const Matrix& covariance) {
+  return leading_power(covariance, 0.5, 1e-15);
+}
+
+/// The minimum of |matrix x - right|² + |x|², where it lies, and a triangular factor of the inverse Hessian.
+struct RidgeFit {
+  double minimum = 0;
+  Vector solution;
+  Matrix inverse_root;
+};
+
+RidgeFit ridge_fit(const Matrix& matrix, const Vector& right);
+
 inline std::vector<double> to_values(const Vector& vector) {
   return {vector.data(), vector.data() + vector.size()};
 }

@@ -18,7 +18,7 @@ struct ModeInformation {
 ModeInformation mode_information(const Iterate& iterate, const Survey& survey, int m, const Values& masses,
                                  double eigenvalue) {
   // Only small parts of a state can grow for long.
-  constexpr double kMostGrowth = 3;
+  static const double kMostGrowth = knob("GROW",3);
   const Values& times = iterate.op().schedules()[m].times;
   const double* mass = &masses[iterate.op().level_bounds()[m]];
   double free = 1;
@@ -100,7 +100,7 @@ void FieldPriors::weigh(Entry& entry, const Survey& survey) const {
   const Values& spectrum = eigenvalues(entry);
   Values masses;
   for (const kernels::NormLevel& level : fitted_norm(iterate_, survey)) masses.push_back(level.mass.wide);
-  Values information(band_of(std::ranges::max(spectrum)) + 1, 0.0);
+  Values information(band_of(std::ranges::max(spectrum)) + 2, 0.0);
   double frame_weight = 0;
   for (const int m : entry.experiments) {
     for (int band = 0; band < std::ssize(information); ++band) {
@@ -112,14 +112,22 @@ void FieldPriors::weigh(Entry& entry, const Survey& survey) const {
   }
   // Shrinking the initial state biases D, for a smaller D explains the same data by a smaller start.
   // A wider prior keeps most of the smoothing and little of that.
-  const double widening = entry.role == Role::initial && !entry.given ? knob("WIDEN",4) : 1;
+  const double widening = entry.role == Role::initial && !entry.given ? knob("WIDEN",8) : 1;
+  entry.drag = 0;
+  const double strong = knob("STRONG",1e4);
   entry.information = entry.penalty = Values(spectrum.size(), 0.0);
   for (std::size_t k = 0; k < spectrum.size(); ++k) {
     if (live_modes(entry)[k] == 0) continue;
     entry.information[k] = information[band_of(spectrum[k])];
-    const double strongest = kStrongestPenalty * (entry.role == Role::initial ? std::max(frame_weight, entry.information[k]) : information[0]);
+    const double strongest = strong * (entry.role == Role::initial ? std::max(frame_weight, entry.information[k]) : information[0]);
     const double penalty = entry.noise_variance / (widening * entry.roughness.variance(spectrum[k]));
     if (spectrum[k] > 0) entry.penalty[k] = entry.given ? penalty : std::min(penalty, strongest);
+    if (entry.role != Role::initial || spectrum[k] == 0) continue;
+    // The expected slope of the mode's cost: from the noise that it fits, and from the signal that it shrinks.
+    const int band = band_of(spectrum[k]);
+    const double ratio = entry.information[k] / entry.penalty[k];
+    const double fading = std::log((information[band] + 1e-300) / (information[band + 1] + 1e-300)) / std::log(band_centre(band + 1) / band_centre(band));
+    entry.drag += std::min(fading, 2.0) * ratio * (1 + ratio / widening) / square(1 + ratio);
   }
 }
 
@@ -201,6 +209,12 @@ double FieldPriors::degrees_of_freedom() const {
   double sum = 0;
   for (const Entry& entry : entries_) sum += degrees_of_freedom(entry);
   return sum;
+}
+
+Vector FieldPriors::drag() const {
+  Vector total = Vector::Zero(std::ssize(iterate_.diffusion));
+  for (const Entry& entry : entries_) total(iterate_.equation().trials()[entry.experiments[0]].diffusion) += entry.drag;
+  return total;
 }
 
 /// A fitted spectrum is reported by the weight on the Laplacian that halves the same mode.

@@ -68,10 +68,9 @@ double diffusion_scale(const Survey& survey) {
 
 /// The cost is quadratic, so differences of its values and gradients give the normal equations exactly.
 double regress(Iterate& iterate, FrozenState& cost, double diffusion, double speed) {
-  const Matrix polynomials = iterate.basis().polynomials(kDegree);
-  const LawPrior prior = iterate.basis().pinned(square(speed) * polynomials * polynomials.transpose() +
-                                                1e-9 * square(speed) * iterate.basis().covariance({}));
-  const Matrix columns = prior.factor.leftCols(std::min<Index>(prior.factor.cols(), kDegree + 1));
+  const Index pins = std::ssize(iterate.equation().problem().model.pins);
+  const LawPrior prior = iterate.basis().pinned(speed * iterate.basis().polynomials(kDegree + static_cast<int>(pins)));
+  const Matrix columns = leading_power(prior.factor * prior.factor.transpose(), 0.5, 1e-8);
   const Index size = columns.cols();
   cost.set_diffusion(diffusion);
   const FrozenState::Evaluation base = cost(prior.mean);

@@ -19,14 +19,6 @@ double correlation(Smoothness::Family family, double distance) {
   return (1 + scaled + scaled * scaled / 3) * std::exp(-scaled);
 }
 
-/// Columns of `vectors * values^power` for the eigenvalues above `floor` of the largest.
-Matrix leading_power(const Matrix& matrix, double power, double floor) {
-  const Spectrum spectrum = symmetric_spectrum(matrix);
-  const Index rank = std::max<Index>((spectrum.values.array() > floor * spectrum.values(0)).count(), 1);
-  return spectrum.vectors.leftCols(rank) *
-         spectrum.values.head(rank).array().abs().pow(power).matrix().asDiagonal();
-}
-
 Interval with_pins(Interval range, const Equation& equation) {
   constexpr double kFarthest = 3;
   const double width = range.upper - range.lower;
@@ -98,11 +90,11 @@ Matrix LawBasis::project(const Matrix& values) const {
 Matrix LawBasis::polynomials(int degree) const {
   const Vector x = Vector::LinSpaced(nodes_.size(), -1, 1);
   Matrix values(nodes_.size(), degree + 1);
-  for (int k = 0; k <= degree; ++k) values.col(k) = x.unaryExpr([&](double at) { return std::legendre(k, at); });
+  for (int k = 0; k <= degree; ++k) values.col(k) = x.unaryExpr([&](double at) { return std::legendre(k, std::clamp(at, -1.0, 1.0)); });
   return project(values);
 }
 
-Matrix LawBasis::covariance(const Smoothness& smoothness) const {
+Matrix LawBasis::process(const Smoothness& smoothness) const {
   const Index count = nodes_.size();
   const Vector by_distance = Vector::LinSpaced(count, 0, 1 / smoothness.length).unaryExpr([&](double distance) {
     return correlation(smoothness.family, distance);
@@ -111,11 +103,11 @@ Matrix LawBasis::covariance(const Smoothness& smoothness) const {
   for (Index j = 0; j < count; ++j) {
     for (Index i = 0; i < count; ++i) kernel(i, j) = by_distance(std::abs(i - j));
   }
-  return project(project(kernel).transpose());
+  return square_root(project(project(kernel).transpose()));
 }
 
-LawPrior LawBasis::pinned(const Matrix& covariance) const {
-  LawPrior prior{.mean = Vector::Zero(size()), .factor = leading_power(covariance, 0.5, 1e-15)};
+LawPrior LawBasis::pinned(const Matrix& factor) const {
+  LawPrior prior{.mean = Vector::Zero(size()), .factor = factor};
   if (at_pins_.rows() == 0) return prior;
   const Matrix reach = at_pins_ * prior.factor;
   const Matrix inverse = least_squares(reach, Matrix::Identity(reach.rows(), reach.rows()), 1e-10 * reach.norm());

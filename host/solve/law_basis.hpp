@@ -42,10 +42,10 @@ class LawBasis {
   [[nodiscard]] Matrix project(const Matrix& values) const;
   /// Legendre polynomials over the range.
   [[nodiscard]] Matrix polynomials(int degree) const;
-  /// Of the process with variance one.
-  [[nodiscard]] Matrix covariance(const Smoothness& smoothness) const;
-  /// The Gaussian of mean zero and this covariance, conditioned on the pins.
-  [[nodiscard]] LawPrior pinned(const Matrix& covariance) const;
+  /// A factor of the covariance of the process with variance one.
+  [[nodiscard]] Matrix process(const Smoothness& smoothness) const;
+  /// The Gaussian of mean zero and this factor, conditioned on the pins.
+  [[nodiscard]] LawPrior pinned(const Matrix& factor) const;
 
  private:
   LawNetwork network_;

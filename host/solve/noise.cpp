@@ -15,12 +15,14 @@ struct Residuals {
   Movie state;
   Movie errors;
   double deviation = 0;
+  Index first_judged = 0;
 };
 
+/// The first frame is left out where it can be, since an unknown initial state fits much of its noise.
 template <class Visit>
 void sample_errors(const Residuals& residuals, Visit visit) {
   const Index skip = (residuals.errors.size() / kEnoughSamples) | 1;
-  for (Index i = 0; i < residuals.errors.size(); i += skip) {
+  for (Index i = residuals.first_judged; i < residuals.errors.size(); i += skip) {
     if (!std::isnan(residuals.errors.values[i])) visit(i);
   }
 }
@@ -30,6 +32,9 @@ Residuals residuals_of(const Iterate& iterate, int m) {
   Residuals residuals{.state = iterate.frames(iterate.unknowns(), m), .errors = samples.data};
   for (Index i = 0; i < samples.data.size(); ++i) {
     residuals.errors.values[i] = (samples.data.values[i] - residuals.state.values[i]) * std::sqrt(samples.given_weight(i));
+  }
+  if (samples.count > 2 * samples.data.frame_size() || samples.frame_weight(samples.data.frames() - 1) > 0) {
+    residuals.first_judged = samples.data.frame_size();
   }
   Values squares;
   sample_errors(residuals, [&](Index i) { squares.push_back(square(residuals.errors.values[i])); });

@@ -87,12 +87,15 @@ void NormalEquations::precondition_for(const Survey& survey) {
   scalar_curvature_.diagonal().tail(diffusion_count()) += diffusion_damping();
 }
 
-/// A step that doubles D costs as much as one standard deviation. That shortens steps which the data hardly
-/// determine, and moves no minimum.
+/// The barriers' curvature, and a little more, which shortens steps that the data hardly determine.
 Vector NormalEquations::diffusion_damping() const {
   Vector damping = Vector::Zero(diffusion_count());
-  for (int m = 0; m < iterate_.equation().trial_count(); ++m) {
-    damping(iterate_.equation().trials()[m].diffusion) = variance_ / square(op_.metrics()[m].diffusion);
+  for (Index d = 0; d < diffusion_count(); ++d) {
+    damping(d) = iterate_.equation().diffusions()[d].unknown ? variance_ / square(iterate_.diffusion[d]) : 1;
+  }
+  for (const Barrier& barrier : barriers_) {
+    const double value = iterate_.diffusion[barrier.diffusion];
+    if (value < 1.1 * barrier.ceiling) damping(barrier.diffusion) += barrier.weight / 2 / square(value);
   }
   return damping;
 }
@@ -147,9 +150,16 @@ double NormalEquations::evaluate() {
   table_.set(iterate_.law_at_knots());
   diffusion_.write(iterate_.diffusion);
   op_.residual(point());
-  const double cost = differentiate(iterate_.unknowns(), false, remainder_, law_remainder_);
+  double cost = differentiate(iterate_.unknowns(), false, remainder_, law_remainder_);
   remainder_.scalars.head(law_size()) += variance_ * whitened_;
-  return cost + variance_ * whitened_.squaredNorm();
+  cost += variance_ * whitened_.squaredNorm();
+  for (const Barrier& barrier : barriers_) {
+    const double value = iterate_.diffusion[barrier.diffusion];
+    const double share = std::min(value / barrier.ceiling, 1.0);
+    cost += barrier.weight * (share - 1 - std::log(share));
+    remainder_.scalars(law_size() + barrier.diffusion) += barrier.weight * (share - 1) / (2 * value);
+  }
+  return cost;
 }
 
 void NormalEquations::multiply(const Unknowns& in, Unknowns& out) {
@@ -221,9 +231,7 @@ NormalEquations::Solution NormalEquations::conjugate_gradients(bool with_scalars
 
 Unknown NormalEquations::diffusion_bounds(Index d) const {
   const double value = iterate_.diffusion[d];
-  Unknown bounds = iterate_.equation().diffusions()[d].unknown.value_or(Unknown{value, value});
-  if (!diffusion_floor_.empty()) bounds.lower = std::max(bounds.lower, std::min(diffusion_floor_[d], value));
-  return bounds;
+  return iterate_.equation().diffusions()[d].unknown.value_or(Unknown{value, value});
 }
 
 NormalEquations::Solution NormalEquations::solve(double tolerance, double negligible) {

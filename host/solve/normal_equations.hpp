@@ -19,6 +19,13 @@ struct FieldPenalties {
   std::vector<Values> initial_states;
 };
 
+/// Adds weight (x - 1 - log x) to the cost while x, a diffusion over the ceiling, is below one.
+struct Barrier {
+  Index diffusion = 0;
+  double weight = 0;
+  double ceiling = 1;
+};
+
 /// The cost lies in a narrow valley: a change of the law is dear while the state stays, and cheap once it has
 /// followed. Knowing how it follows takes the valley's narrowness out of conjugate gradients.
 struct Valleys {
@@ -68,8 +75,7 @@ class NormalEquations {
   /// Steps in the fields alone, which takes the iterate back to the floor of the cost's curved valley.
   /// After `evaluate`.
   void correct();
-  /// Unknown diffusions stay above these as well as their bounds.
-  void set_diffusion_floor(Values floor) { diffusion_floor_ = std::move(floor); }
+  void set_barriers(std::vector<Barrier> barriers) { barriers_ = std::move(barriers); }
 
   /// Makes the equation's weight `stiffening` times larger in effect, by the method of multipliers.
   /// After `evaluate`.
@@ -110,7 +116,7 @@ class NormalEquations {
   /// The counterparts of `remainder_` and `product_` in the law's basis.
   Vector law_remainder_;
   Vector law_product_;
-  Values diffusion_floor_;
+  std::vector<Barrier> barriers_;
   Valleys valleys_;
   /// From the scalars here to the amounts of the valleys' fields.
   Matrix valley_amounts_;

@@ -13,6 +13,13 @@ namespace {
 constexpr int kDefaultSteps = 200;
 constexpr double kDefaultStiffening = 1000;
 constexpr int kWidestAutomatic = 128;
+/// The share of its value before the multipliers came in, below which a diffusion is guarded.
+constexpr double kGuard = 0.65;
+/// Modes that the multipliers have not tamed by then are unstable ones, which more updates only chase.
+constexpr int kMostEnforcements = 12;
+constexpr Index kFewestMeasured = 7;
+/// Below this share of the state's range, a misfit is the discretisation's, and is not worth chasing.
+constexpr double kLeastNoise = 2e-5;
 
 /// How far to minimise: into the right valley, near its floor, or to the minimum under the full weight β.
 enum class Goal { valley, near, minimum };
@@ -68,6 +75,23 @@ class Tikhonov {
     op.set_face_stiffness(face_stiffness(iterate_, survey_, variance_));
     field_priors_.apply(survey_, variance_, inflation_, *equations_);
     equations_->set_law_prior(prior_, variance_ * inflation_, law_curvature(iterate_, survey_));
+    resist_collapse();
+  }
+
+  /// Noise drags D towards zero, from where it does not return: through the initial state's penalty, and through
+  /// the equation's slack until the multipliers have taken that up. A barrier pushes back as hard. After that
+  /// a second one guards against a fall that the multipliers could not keep up with.
+  void resist_collapse() {
+    const Vector slack = variance_ * absorbed_noise(iterate_);
+    const Vector drag = variance_ * (1 + knob("DRAG",1) * field_priors_.drag().array());
+    std::vector<Barrier> barriers;
+    for (Index d = 0; d < slack.size(); ++d) {
+      if (!iterate_.equation().diffusions()[d].unknown) continue;
+      const double left = enforcements_ == 0 ? 1 : 1 / stiffening();
+      barriers.push_back({d, drag(d) + left * slack(d), 30 * first_diffusion_[d]});
+      if (enforcements_ > 0) barriers.push_back({d, 3 * slack(d), kGuard * slack_diffusion_[d]});
+    }
+    equations_->set_barriers(std::move(barriers));
     cost_ = equations_->evaluate();
   }
 
@@ -76,15 +100,16 @@ class Tikhonov {
     equations_->set_valleys({});
   }
 
-  /// With a light equation the state keeps to the data, and the cost has few false minima. But noise then
-  /// drags D towards zero, so D may not fall below its start.
+  /// With a light equation the state keeps to the data, and the cost has few false minima.
   void approach() {
-    equations_->set_diffusion_floor(iterate_.diffusion);
     for (const double relaxation : {knob("RELAX",0.03), 1.0}) {
-      if (relaxation == 1) equations_->set_diffusion_floor({});
       relaxation_ = relaxation;
       inflation_ = knob("INFL0",10);
       configure();
+      // Noise left in the state would pull the first step towards D = 0.
+      equations_->precondition_for(survey_);
+      equations_->correct();
+      cost_ = equations_->evaluate();
       if (!settle(relaxation < 1 ? Goal::valley : Goal::near)) return;
     }
   }
@@ -148,7 +173,7 @@ class Tikhonov {
   /// Takes Gauss-Newton steps until the goal is met. Returns false if the fit has to end instead.
   bool settle(Goal goal) {
     Summary& summary = outcome_.summary;
-    for (bool enforced = goal != Goal::minimum || enforced_; !stop_;) {
+    for (bool enforced = enforcements_ > 0; !stop_;) {
       if (summary.iterations >= *summary.settings.max_iterations) {
         stop_ = StopReason::iteration_limit;
         break;
@@ -160,22 +185,23 @@ class Tikhonov {
       const double share = search_line(solution.decrease);
       TRACE("it %d goal %d apps %ld cg %d pred %.3g share %.2f cost %.6g eq %.3g rms %.4g sd %.3g D %.5g kappa %.3g levels %d\n", summary.iterations, (int)goal, (long)iterate_.applications, solution.iterations, solution.decrease/variance_, share, cost_/variance_, equations_->costs().equation/variance_, std::sqrt(equations_->costs().misfit/sample_count(iterate_.samples)), std::sqrt(variance_), iterate_.diffusion[0]*iterate_.equation().diffusion_unit(), iterate_.op().metrics()[0].kappa, iterate_.op().levels());
       const Costs after = equations_->costs();
-      const double violation = after.equation / square(enforced_ ? stiffening() : 1);
+      const double violation = after.equation / square(enforcements_ > 0 ? stiffening() : 1);
       if (!record_progress(iterate_, options_, summary.iterations + 1, violation, after.misfit, summary)) {
         stop_ = StopReason::cancelled;
       }
       const bool settled = solution.decrease < enough;
       if (share == 0 && !settled) stop_ = StopReason::stalled;
       follow_iterate();
-      if (settled && (enforced || stiffening() == 1)) break;
-      if (goal != Goal::minimum) continue;
+      const bool enforcing = goal == Goal::minimum && stiffening() > 1 && enforcements_ < kMostEnforcements;
+      if (settled && (enforced || !enforcing)) break;
+      if (!enforcing) continue;
       // Multipliers taken from the residual of a long step would push the wrong way.
       enforced = settled || (share == 1 && solution.decrease < knob("ENF",5) * after.equation &&
                              std::abs(before - cost_ - solution.decrease) < 0.1 * after.equation);
       if (enforced) {
         equations_->update_multipliers(stiffening());
-        cost_ = equations_->evaluate();
-        enforced_ = true;
+        if (enforcements_++ == 0) slack_diffusion_ = iterate_.diffusion;
+        resist_collapse();
       }
     }
     return !stop_;
@@ -186,7 +212,7 @@ class Tikhonov {
     const double old_variance = variance_;
     const double penalty_change = field_priors_.learn(survey_);
     noise_ = learn_noise(iterate_, options_.noise_model, field_priors_.degrees_of_freedom() + 8);
-    variance_ = reference_variance(iterate_.samples);
+    variance_ = std::max(reference_variance(iterate_.samples), square(kLeastNoise));
     inflation_ = information_ && noise_.correlated() ? information_->inflation() : noise_.inflation(motion());
 
     survey_ = survey(iterate_, iterate_.law_at_knots());
@@ -199,14 +225,14 @@ class Tikhonov {
       const double width = layer_width(iterate_.op().metrics());
       forget_information();
       posterior_.reset();
-      enforced_ = false;
+      enforcements_ = 0;
       equations_.reset();
       iterate_.reschedule(std::move(schedules), width);
       equations_.emplace(iterate_);
       survey_ = survey(iterate_, iterate_.law_at_knots());
     }
     configure();
-    return too_coarse || penalty_change > knob("PENCH",0.4) || noise_.change > 0.3 || far_apart(variance_, old_variance, 4);
+    return too_coarse || penalty_change > knob("PENCH",0.7) || noise_.change > 0.3 || far_apart(variance_, old_variance, 4);
   }
 
   /// The state's change from its mean in time, which is about the pattern that a change of the law leaves.
@@ -223,16 +249,18 @@ class Tikhonov {
   bool choose_law_prior() {
     equations_->precondition_for(survey_);
     const Vector gradient = equations_->reduced_gradient();
-    const LawPrior first = first_prior(iterate_.basis(), law_size());
     if (!information_) {
-      information_.emplace(iterate_, first, law_curvature(iterate_, survey_));
-      information_->measure(*equations_, noise_, first.factor, variance_ * inflation_);
+      information_.emplace(iterate_, first_prior(iterate_.basis(), law_size()), law_curvature(iterate_, survey_));
+      information_->measure(*equations_, noise_, kFewestMeasured, variance_ * inflation_);
     }
-    do {
+    // A few at a time, since what they show often makes the prior smoother and the rest needless.
+    for (bool more = true; more;) {
       inflation_ = information_->inflation();
-      posterior_ = infer(iterate_, information_->matrix(), gradient, variance_ * inflation_, law_size(), options_.gamma.reaction);
+      posterior_ = infer(iterate_, information_->model(gradient), variance_ * inflation_, law_size(), options_.gamma.reaction);
       TRACE("posterior dof %.2f move %.3g measured %ld infl %.3g apps %ld\n", posterior_->degrees_of_freedom, posterior_->movement, (long)information_->measured(), inflation_, (long)iterate_.applications);
-    } while (information_->measure(*equations_, noise_, posterior_->prior.factor, variance_ * inflation_));
+      const Index wanted = std::min(std::lround(posterior_->degrees_of_freedom + knob("EXTRA",3)), information_->measured() * 3 / 2);
+      more = information_->measure(*equations_, noise_, wanted, variance_ * inflation_);
+    }
     equations_->set_valleys(information_->valleys());
     prior_ = posterior_->prior;
     configure();
@@ -248,6 +276,7 @@ class Tikhonov {
   }
 
   Outcome finish() {
+    TRACE("FORCE %g drag %g dof %g eq %g cost %g\n", 2*equations_->costs().diffusion_gradient[0]*iterate_.diffusion[0]/variance_, field_priors_.drag()(0), field_priors_.degrees_of_freedom(), equations_->costs().equation/variance_, cost_/variance_);
     Summary& summary = outcome_.summary;
     // The weights may have been those of the start, which leave spikes out.
     noise_ = learn_noise(iterate_, options_.noise_model, field_priors_.degrees_of_freedom() + 8);
@@ -259,6 +288,11 @@ class Tikhonov {
     if (posterior_) {
       summary.settings.gamma.reaction = posterior_->gamma;
       outcome_.covariance = posterior_->covariance;
+      // Where the guard holds D up, the cost is far from quadratic, and the whole fall is uncertain.
+      for (Index d = 0; d < std::ssize(slack_diffusion_); ++d) {
+        if (iterate_.diffusion[d] >= kGuard * slack_diffusion_[d]) continue;
+        outcome_.covariance.diagonal()(iterate_.law.size() + d) += square(slack_diffusion_[d] - iterate_.diffusion[d]);
+      }
     }
     outcome_.network = iterate_.basis().network(iterate_.law);
     judge(iterate_, survey(iterate_, iterate_.law_at_knots()), noise_, outcome_);
@@ -280,7 +314,9 @@ class Tikhonov {
   double relaxation_ = 1;
   double cost_ = 0;
   double last_share_ = 1;
-  bool enforced_ = false;
+  int enforcements_ = 0;
+  Values slack_diffusion_;
+  Values first_diffusion_ = iterate_.diffusion;
   std::optional<StopReason> stop_;
   Outcome outcome_;
 };

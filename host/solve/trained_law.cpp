@@ -29,10 +29,10 @@ TrainedLaw::TrainedLaw(const Iterate& iterate, bool all_weights)
     slopes_ = iterate.op().make_vector();
   }
   if (all_weights) return;
-  // This covariance is the Riesz map of H², here on the functions that keep the pins.
+  // This process's covariance is the Riesz map of H², here on the functions that keep the pins.
   const LawBasis& basis = iterate.basis();
-  const Matrix covariance = basis.covariance({.family = Smoothness::Family::matern_3_2, .length = knob("LLEN",0.1)});
-  const Matrix half = basis.to_output() * basis.pinned(covariance).factor;
+  const Matrix factor = basis.process({.family = Smoothness::Family::matern_3_2, .length = knob("LLEN",0.1)});
+  const Matrix half = basis.to_output() * basis.pinned(factor).factor;
   const Matrix features = network_.features(basis.grid().positions);
   features_ = store_by_rows(backend_, features);
   riesz_ = store_by_rows(backend_, half * (direct_ ? half : Matrix(features * half)).transpose());

@@ -109,6 +109,20 @@ std::vector<kernels::NormLevel> fitted_norm(const Iterate& iterate, const Survey
   return norm;
 }
 
+Vector absorbed_noise(const Iterate& iterate) {
+  const Operator& op = iterate.op();
+  Vector absorbed = Vector::Zero(std::ssize(iterate.diffusion));
+  for (int m = 0; m < iterate.equation().trial_count(); ++m) {
+    const Metric& metric = op.metrics()[m];
+    const double beta = metric.equation_weight / data_density(iterate, m, metric.misfit_weight);
+    // A mode that decays at the rate b absorbs T / (2 β sqrt(1 + 1 / (β b))).
+    const double each = op.schedules()[m].times.back() / (2 * beta * std::sqrt(1 + 1 / (beta * metric.kappa)));
+    absorbed(iterate.equation().trials()[m].diffusion) +=
+        std::min(each * static_cast<double>(op.grid().nodes()), 0.5 * static_cast<double>(iterate.samples[m].count));
+  }
+  return absorbed;
+}
+
 double layer_width(const std::vector<Metric>& metrics) {
   return std::sqrt(metrics.front().diffusion / (knob("LAYER",4) * metrics.front().kappa));
 }

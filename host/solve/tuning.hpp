@@ -35,6 +35,10 @@ double data_density(const Iterate& iterate, int experiment, double misfit_weight
 /// The norm that matches the cost's curvature in the state, but for the variation in space of its terms.
 std::vector<kernels::NormLevel> fitted_norm(const Iterate& iterate, const Survey& survey);
 
+/// For each unknown diffusion, about how many samples' noise the state can absorb by leaving the equation.
+/// A smaller D lets it absorb more, so this bounds how hard noise drags log D down, in noise variances.
+Vector absorbed_noise(const Iterate& iterate);
+
 /// How far an unknown boundary value reaches into the box.
 double layer_width(const std::vector<Metric>& metrics);
 

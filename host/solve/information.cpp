@@ -1,0 +1,102 @@
+#include "solve/information.hpp"
+
+#include "solve/knob.hpp"
+
+namespace pdeid {
+
+Information::Information(const Iterate& iterate, const LawPrior& prior, const Matrix& curvature) : iterate_(iterate) {
+  for (Index d = 0; d < std::ssize(iterate.diffusion); ++d) {
+    if (iterate.equation().diffusions()[d].unknown) diffusions_.push_back(d);
+  }
+  const Spectrum spectrum = symmetric_spectrum(prior.factor.transpose() * curvature * prior.factor);
+  const Index rank = (spectrum.values.array() > 1e-14 * spectrum.values(0)).count();
+  changes_ = prior.factor * spectrum.vectors.leftCols(rank) * spectrum.values.head(rank).cwiseSqrt().cwiseInverse().asDiagonal();
+  amounts_ = changes_.transpose() * curvature;
+  spreads_ = spectrum.values.head(rank);
+}
+
+void Information::add(NormalEquations& equations, const NoiseReport& noise, const Vector& law,
+                      const Vector& diffusion, double prior) {
+  sketches_.push_back(equations.follow(law, diffusion, prior));
+  std::vector<Movie> patterns;
+  for (int m = 0; m < iterate_.equation().trial_count() && noise.correlated(); ++m) {
+    patterns.push_back(iterate_.frames(equations.step().fields, m));
+  }
+  inflations_.push_back(noise.inflation(patterns));
+
+  // The fields only speed the solves up, so they may take a small part of the memory.
+  const Reals& followed = equations.step().fields;
+  const auto bytes = followed.size() * static_cast<Index>(iterate_.backend().real_bytes());
+  keeps_fields_ = keeps_fields_ && std::ssize(sketches_) * bytes < iterate_.backend().free_bytes() / 8;
+  if (keeps_fields_) fields_.emplace_back(iterate_.op().make_vector()).copy_from(followed);
+}
+
+/// The share of its curvature that a change keeps once the state has followed, judged by the last two.
+double Information::softening() const {
+  double largest = 0;
+  for (Index j = std::max<Index>(measured() - 2, 0); j < measured(); ++j) {
+    largest = std::max(largest, sketches_[unknown_diffusions() + j].squaredNorm());
+  }
+  return measured() < 2 ? 1 : largest;
+}
+
+bool Information::measure(NormalEquations& equations, const NoiseReport& noise, Index count, double variance) {
+  const std::size_t before = sketches_.size();
+  const Vector no_diffusion = Vector::Zero(std::ssize(iterate_.diffusion));
+  for (Index j = std::ssize(sketches_); j < unknown_diffusions(); ++j) {
+    add(equations, noise, Vector::Zero(changes_.rows()), Vector::Unit(no_diffusion.size(), diffusions_[j]),
+        0.01 * variance / square(iterate_.diffusion[diffusions_[j]]));
+  }
+  while (measured() < std::min(count, changes_.cols())) {
+    add(equations, noise, changes_.col(measured()), no_diffusion, variance / spreads_(measured()));
+  }
+  return sketches_.size() > before;
+}
+
+double Information::inflation() const {
+  // That of the changes in which prior and data compete.
+  const Index count = std::min<Index>(measured(), 4);
+  return std::exp(to_vector(inflations_).tail(count).array().log().mean());
+}
+
+/// A row for each change, measured or not.
+Matrix Information::all_amounts() const {
+  const Index law_size = changes_.rows();
+  Matrix amounts = Matrix::Zero(unknown_diffusions() + changes_.cols(), law_size + std::ssize(iterate_.diffusion));
+  for (Index j = 0; j < unknown_diffusions(); ++j) amounts(j, law_size + diffusions_[j]) = 1;
+  amounts.bottomLeftCorner(changes_.cols(), law_size) = amounts_;
+  return amounts;
+}
+
+/// The curvature between the first changes, and a common value for the others.
+Matrix Information::gram(Index count, double unmeasured) const {
+  const Index size = unknown_diffusions() + changes_.cols();
+  Matrix products = unmeasured * Matrix::Identity(size, size);
+  for (Index j = 0; j < count; ++j) {
+    for (Index i = 0; i <= j; ++i) products(i, j) = products(j, i) = sketches_[i].dot(sketches_[j]);
+  }
+  return products;
+}
+
+LinearModel Information::model(const Vector& gradient) const {
+  const Index count = std::ssize(sketches_);
+  const Matrix products = gram(count, 1.5 * softening());
+  const Vector sizes = (products.diagonal().array() + 1e-100).sqrt();
+  const Spectrum spectrum = symmetric_spectrum(products.cwiseQuotient(sizes * sizes.transpose()));
+  const Vector roots = spectrum.values.cwiseMax(1e-12).cwiseSqrt();
+  Vector pulls(products.rows());
+  pulls << gradient.tail(std::ssize(iterate_.diffusion))(diffusions_), changes_.transpose() * gradient.head(changes_.rows());
+  Vector scales = sizes;
+  scales.head(count).array() *= (inflation() / to_vector(inflations_).array()).sqrt();
+  return {.matrix = roots.asDiagonal() * spectrum.vectors.transpose() * scales.asDiagonal() * all_amounts(),
+          .residual = (spectrum.vectors.transpose() * pulls.cwiseQuotient(sizes)).cwiseQuotient(roots)};
+}
+
+Valleys Information::valleys() const {
+  const Index count = std::ssize(fields_);
+  if (count < unknown_diffusions() + 1) return {};
+  const Matrix amounts = all_amounts();
+  return {.fields = fields_, .amounts = amounts.topRows(count), .curvature = amounts.transpose() * gram(count, 1) * amounts};
+}
+
+}  // namespace pdeid

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <vector>
+
+#include "solve/noise.hpp"
+#include "solve/normal_equations.hpp"
+
+namespace pdeid {
+
+/// The cost as |matrix δ + residual|² for a change δ of the law's coefficients and then of the diffusions.
+/// Exact data give it a range that its square would lose.
+struct LinearModel {
+  Matrix matrix;
+  Vector residual;
+};
+
+/// What the data say of the law and the unknown diffusions once the state and the fields have followed them:
+/// the Schur complement of the Gauss-Newton matrix. Only the changes of the law that the data can decide are
+/// measured, each by one solve. The rest are estimated, on the high side.
+class Information {
+ public:
+  /// The changes are those that diagonalise `curvature` and the covariance of `prior` together.
+  Information(const Iterate& iterate, const LawPrior& prior, const Matrix& curvature);
+
+  /// Measures the next changes, up to `count` in all. Returns whether there were any.
+  /// `equations` must have been evaluated.
+  bool measure(NormalEquations& equations, const NoiseReport& noise, Index count, double variance);
+
+  /// From the reduced gradient. For correlated noise the model is scaled so that `inflation()` times the
+  /// noise's variance serves for all changes.
+  [[nodiscard]] LinearModel model(const Vector& gradient) const;
+  [[nodiscard]] double inflation() const;
+  /// Empty if memory was short.
+  [[nodiscard]] Valleys valleys() const;
+  [[nodiscard]] Index measured() const { return std::ssize(sketches_) - unknown_diffusions(); }
+
+ private:
+  [[nodiscard]] Index unknown_diffusions() const { return std::ssize(diffusions_); }
+  [[nodiscard]] double softening() const;
+  [[nodiscard]] Matrix all_amounts() const;
+  [[nodiscard]] Matrix gram(Index count, double unmeasured) const;
+  void add(NormalEquations& equations, const NoiseReport& noise, const Vector& law, const Vector& diffusion,
+           double prior);
+
+  const Iterate& iterate_;
+  std::vector<Index> diffusions_;
+  /// Columns of unit curvature, and the rows that take coefficients to their amounts.
+  Matrix changes_;
+  Matrix amounts_;
+  /// The prior's variance of each amount.
+  Vector spreads_;
+  /// The diffusions' first, then the law's.
+  std::vector<Vector> sketches_;
+  Values inflations_;
+  std::vector<Reals> fields_;
+  bool keeps_fields_ = true;
+};
+
+}  // namespace pdeid
