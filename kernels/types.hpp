@@ -154,6 +154,8 @@ struct Knots {
 struct Basis {
   Field vectors[3];
   int pitch[3] = {};
+  /// Forbids a GPU to multiply float32 in TF32.
+  bool full_precision = false;
 };
 
 enum class Unit : int { identity, tanh, relu, leaky_relu, softplus, softsign, sigmoid };

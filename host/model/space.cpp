@@ -95,6 +95,12 @@ StoredBasis::StoredBasis(Backend& backend, const Grid& grid, const std::array<Va
   }
 }
 
+StoredBasis StoredBasis::in_full_precision() const {
+  StoredBasis copy = *this;
+  copy.basis_.full_precision = true;
+  return copy;
+}
+
 Field StoredBasis::to_modes(Index slices, Field in, Field scratch, Field out) const {
   backend_->run(kernels::Transform{
       .shape = shape_, .basis = basis_, .to_modes = true, .slices = slices, .in = in, .first = scratch, .second = out});
@@ -115,7 +121,7 @@ void StoredBasis::from_modes(Index slices, Field scratch, Field out) const {
 Values StoredBasis::read_modes(Field slice) const {
   const Reals scratch(*backend_, shape_.points());
   const Reals out(*backend_, shape_.points());
-  to_modes(1, slice, scratch, out);
+  in_full_precision().to_modes(1, slice, scratch, out);
   return (odd() ? scratch : out).read();
 }
 
@@ -173,7 +179,8 @@ FieldSpace::FieldSpace(Backend& backend, const Grid& grid) {
     matrices[a] = std::move(modes.vectors);
     spectra[a] = std::move(modes.eigenvalues);
   }
-  basis = {backend, grid, matrices};
+  // A penalty's weights span many orders of magnitude, and the largest would multiply TF32's rounding.
+  basis = StoredBasis(backend, grid, matrices).in_full_precision();
   eigenvalues = grid.outer_sum(spectra);
   live_modes = grid.outer_product(live);
 }

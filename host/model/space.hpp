@@ -31,6 +31,9 @@ class StoredBasis {
   StoredBasis() = default;
   StoredBasis(Backend& backend, const Grid& grid, const std::array<Values, 3>& matrices);
 
+  /// For transforms whose rounding would enter the cost, not only a Riesz map.
+  [[nodiscard]] StoredBasis in_full_precision() const;
+
   /// Returns where the modes are: `out` or `scratch`, whichever `from_modes` wants. `in` may be `out`.
   Field to_modes(Index slices, Field in, Field scratch, Field out) const;
   /// Continues `to_modes`, given the same `scratch` and `out`, and leaves the values in `out`.

@@ -97,7 +97,8 @@ Blas::Blas(Backend& backend, const Stream& stream) : width_(backend.width()) {
 void Blas::run(const Transform& stage) const {
   for (int axis = 0; stage.slices > 0 && axis < stage.shape.dimensions; ++axis) {
     if (width_ == Width::float32) {
-      multiply<float>(handle_.get(), axis_product(stage, axis), CUDA_R_32F, CUBLAS_COMPUTE_32F_FAST_TF32);
+      multiply<float>(handle_.get(), axis_product(stage, axis), CUDA_R_32F,
+                      stage.basis.full_precision ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_32F_FAST_TF32);
     } else {
       multiply<double>(handle_.get(), axis_product(stage, axis), CUDA_R_64F, CUBLAS_COMPUTE_64F);
     }

@@ -12,7 +12,7 @@ namespace pdeid::kernels::cuda {
 /// Loads cuBLAS on the first call. Returns why that failed, or nothing.
 std::string blas_obstacle();
 
-/// The dense products. Float32 transforms may run in TF32.
+/// The dense products. Float32 transforms run in TF32 unless their basis forbids it.
 class Blas {
  public:
   Blas(Backend& backend, const Stream& stream);

@@ -243,6 +243,16 @@ TEST_P(AllAtOnce, Float32MatchesTheCpuInFloat64) {
                on_gpu() ? 0.05 : rounding(Width::float32));
 }
 
+TEST_P(AllAtOnce, FieldsKeepFullPrecisionThroughTheirModes) {
+  const auto backend = open(Width::float32);
+  Scene scene(*backend, {.faces = {kFaces[0], kFaces[3]}});
+  const FieldSpace space(*backend, scene.op.grid());
+  const Reals fields(*backend, scene.start.fields);
+  space.basis.to_modes(scene.op.slices(), fields, scene.op.scratch(), fields);
+  space.basis.from_modes(scene.op.slices(), scene.op.scratch(), fields);
+  EXPECT_LT(relative_error(fields.read(), scene.start.fields), rounding(Width::float32));
+}
+
 TEST_P(AllAtOnce, RepeatsBitForBit) {
   const Box box{.faces = {kFaces[3], kFaces[5]}};
   for (const Width width : kWidths) {
