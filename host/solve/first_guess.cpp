@@ -121,7 +121,7 @@ void guess_law_and_diffusion(Iterate& iterate, const Options& options) {
     }
   }
   // The start's own accelerations are those of its noise and of its interpolation.
-  iterate.reschedule(schedules_for(iterate, surveyed, std::numeric_limits<double>::infinity(), options.discretisation),
+  iterate.reschedule(schedules_for(iterate, surveyed, kAnyAccuracy, options.discretisation),
                      layer_width(metrics_for(iterate, surveyed, options.kappa, {})));
 }
 

@@ -86,6 +86,20 @@ void Iterate::rebase(std::vector<HiddenLayer> hidden, const Interval& range) {
   basis_ = std::move(moved);
 }
 
+Iterate::Snapshot Iterate::snapshot() const {
+  Snapshot copy{op_->make_vector(), op_->schedules(), basis_, law, diffusion};
+  copy.unknowns.copy_from(unknowns_);
+  return copy;
+}
+
+void Iterate::restore(const Snapshot& snapshot, double layer_width) {
+  reschedule(snapshot.schedules, layer_width);
+  unknowns_.copy_from(snapshot.unknowns);
+  basis_ = snapshot.basis;
+  law = snapshot.law;
+  diffusion = snapshot.diffusion;
+}
+
 Movie Iterate::frames(const Reals& vector, int experiment) const {
   Movie movie;
   movie.shape = samples[experiment].data.shape;

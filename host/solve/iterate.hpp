@@ -33,6 +33,18 @@ class Iterate {
   /// Moves the law to a network of these layers over this range.
   void rebase(std::vector<HiddenLayer> hidden, const Interval& range);
 
+  /// A copy of the unknowns and of their discretisation.
+  struct Snapshot {
+    Reals unknowns;
+    std::vector<Schedule> schedules;
+    LawBasis basis;
+    Vector law;
+    Values diffusion;
+  };
+  [[nodiscard]] Snapshot snapshot() const;
+  /// This replaces the operator too.
+  void restore(const Snapshot& snapshot, double layer_width);
+
   std::vector<Samples> samples;
   /// Coefficients in `basis()`.
   Vector law;

@@ -48,12 +48,23 @@ Movie deviations(Movie movie, bool by_strand) {
 }
 
 double trimmed_deviation(Values squares) {
-  // The mean of the smallest nine tenths of squared standard normal values.
-  constexpr double kTrimmedMean = 0.6230;
+  // Of squared standard normal values: the median, and the mean of those below nine.
+  constexpr double kMedian = 0.4549;
+  constexpr double kTrimmedMean = 0.9733;
   if (squares.empty()) return 0;
-  const Index kept = (9 * std::ssize(squares) + 9) / 10;
-  std::nth_element(squares.begin(), squares.begin() + kept - 1, squares.end());
-  return std::sqrt(std::reduce(squares.begin(), squares.begin() + kept) / static_cast<double>(kept) / kTrimmedMean);
+  const auto middle = squares.begin() + std::ssize(squares) / 2;
+  std::ranges::nth_element(squares, middle);
+  double variance = *middle / kMedian;
+  for (int pass = 0; pass < 3; ++pass) {
+    double sum = 0;
+    double count = 0;
+    for (const double value : squares) {
+      sum += value <= 9 * variance ? value : 0;
+      count += value <= 9 * variance ? 1 : 0;
+    }
+    variance = sum / count / kTrimmedMean;
+  }
+  return std::sqrt(variance);
 }
 
 }  // namespace pdeid

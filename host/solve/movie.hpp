@@ -65,7 +65,7 @@ class LagProducts {
 /// Takes the mean out of each strand in time, or one mean out of the whole movie.
 Movie deviations(Movie movie, bool by_strand);
 
-/// The standard deviation of Gaussian values of mean zero, from the smallest nine tenths of their squares.
+/// The standard deviation of Gaussian values of mean zero, from their squares, whatever outliers are among them.
 double trimmed_deviation(Values squares);
 
 inline double square(double value) {

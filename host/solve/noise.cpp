@@ -1,6 +1,6 @@
 #include "solve/noise.hpp"
 
-#include <numeric>
+#include <array>
 #include "solve/knob.hpp"
 
 namespace pdeid {
@@ -120,6 +120,22 @@ void measure_correlations(const std::vector<Movie>& errors, NoiseReport& report)
   }
 }
 
+/// The signs that tell an error of the model from correlated noise: it lasts, or it is concentrated.
+void describe_shape(const std::vector<Residuals>& all, const Profile& profile, NoiseReport& report) {
+  const int lag = std::clamp(all[0].errors.frames() / 5, 2, 1000);
+  LagProducts products(lag);
+  std::array<double, 3> moments{};
+  for (const Residuals& one : all) {
+    products.add(one.errors, 0);
+    sample_errors(one, [&](Index i) {
+      const double squared = square(one.errors.values[i] / (one.deviation * profile(one.state.values[i])));
+      moments = {moments[0] + 1, moments[1] + squared, moments[2] + square(squared)};
+    });
+  }
+  report.kurtosis = moments[2] * moments[0] / (square(moments[1]) + 1e-300);
+  report.persistence = products.correlation(lag) / std::max(products.correlation(1), 0.1);
+}
+
 bool has_outliers(const std::vector<Residuals>& all, const Profile& profile) {
   // A Gaussian puts 7e-6 of its samples beyond 4.5 deviations.
   double far = 0;
@@ -206,6 +222,7 @@ NoiseReport learn_noise(Iterate& iterate, NoiseModel model, double degrees_of_fr
       correlate();
     }
   }
+  describe_shape(all, profile, report);
   const bool robust = model == NoiseModel::robust || (automatic && has_outliers(all, profile));
 
   const auto count = static_cast<double>(sample_count(iterate.samples));

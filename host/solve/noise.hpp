@@ -16,6 +16,10 @@ struct NoiseReport {
   double excess = 1;
   /// The residuals' root mean square, without the outliers.
   double misfit = 0;
+  /// The mean fourth power of the residuals in deviations: three for Gaussian noise.
+  double kurtosis = 3;
+  /// The correlation after a fifth of the frames, over that after one.
+  double persistence = 0;
   double outlier_share = 0;
   bool grows = false;
   /// The root mean square of the relative change in the samples' weights.

@@ -44,10 +44,21 @@ void NormalEquations::set_law_prior(const LawPrior& prior, double variance, cons
   table_ = {backend_, basis.grid().knots, basis.sink()};
   table_change_ = {backend_, basis.grid().knots, Vector::Zero(basis.sink().size())};
   knot_gradient_ = {backend_, table_.law().size()};
-  const Spectrum spectrum = symmetric_spectrum(curvature);
+  const Index size = iterate_.law.size();
+  const Spectrum spectrum = symmetric_spectrum(valleys_.fields.empty() ? curvature : Matrix(valleys_.curvature.topLeftCorner(size, size)));
   const Matrix root = spectrum.values.cwiseMax(0).cwiseSqrt().asDiagonal() * spectrum.vectors.transpose();
   whitened_ = least_squares(root * prior.factor, root * (iterate_.law - prior.mean), std::sqrt(variance));
-  iterate_.law = prior.mean + prior.factor * whitened_;
+  const Vector change = prior.mean + prior.factor * whitened_ - iterate_.law;
+  iterate_.law += change;
+  if (valleys_.fields.empty()) return;
+  add_valleys(valleys_.amounts.leftCols(size) * change, {iterate_.unknowns(), {}});
+}
+
+void NormalEquations::add_valleys(const Vector& amounts, const Unknowns& to) const {
+  for (Index j = 0; j < amounts.size(); ++j) {
+    backend_.run(kernels::Combine{
+        .domain = op_.vector_domain(), .a = amounts(j), .x = valleys_.fields[j], .b = 1, .y = to.fields, .out = to.fields});
+  }
 }
 
 void NormalEquations::set_field_penalties(const FieldPenalties& penalties, const Values& inverse_curvatures) {
@@ -183,9 +194,7 @@ void NormalEquations::precondition(const Unknowns& in, Unknowns& out, bool with_
   Vector pulls(valley_amounts_.rows());
   for (Index j = 0; j < pulls.size(); ++j) pulls(j) = dot({valleys_.fields[j], {}}, {in.fields, {}});
   out.scalars = scalar_inverse_ * (in.scalars + valley_amounts_.transpose() * pulls);
-  const Vector amounts = valley_amounts_ * out.scalars;
-  Unknowns fields{out.fields, {}};
-  for (Index j = 0; j < pulls.size(); ++j) combine(amounts(j), {valleys_.fields[j], {}}, 1, fields);
+  add_valleys(valley_amounts_ * out.scalars, out);
 }
 
 double NormalEquations::dot(const Unknowns& x, const Unknowns& y) const {
@@ -234,7 +243,8 @@ Unknown NormalEquations::diffusion_bounds(Index d) const {
   return iterate_.equation().diffusions()[d].unknown.value_or(Unknown{value, value});
 }
 
-NormalEquations::Solution NormalEquations::solve(double tolerance, double negligible) {
+NormalEquations::Solution NormalEquations::solve(double negligible, std::size_t most_iterations) {
+  const double tolerance = knob("CGTOL",0.03);
   Vector movable = Vector::Ones(scalar_curvature_.rows());
   for (Index d = 0; d < diffusion_count(); ++d) {
     const Unknown bounds = diffusion_bounds(d);
@@ -247,7 +257,7 @@ NormalEquations::Solution NormalEquations::solve(double tolerance, double neglig
   scalar_inverse_ = solve_symmetric(curvature, Matrix(movable.asDiagonal()));
   return conjugate_gradients(true, [&](const Values& gains, double left) {
     const double latest = recent(gains, std::max<std::size_t>(4, gains.size() / 4));
-    return gains.size() > 4 && (latest < negligible || (latest < tolerance * recent(gains, gains.size()) && left < tolerance));
+    return gains.size() > 4 && (gains.size() >= most_iterations || latest < negligible || (latest < tolerance * recent(gains, gains.size()) && left < tolerance));
   });
 }
 

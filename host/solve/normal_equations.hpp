@@ -46,6 +46,8 @@ class NormalEquations {
 
   /// Moves the law to the nearest one that the prior allows.
   void set_law_prior(const LawPrior& prior, double variance, const Matrix& curvature);
+  /// The next prior is then taken as new, even if it is the same.
+  void forget_law_prior() { prior_ = {}; }
   void set_field_penalties(const FieldPenalties& penalties, const Values& inverse_curvatures);
   void set_valleys(Valleys valleys) { valleys_ = std::move(valleys); }
   /// Refits the preconditioner to the iterate.
@@ -64,7 +66,7 @@ class NormalEquations {
     int iterations = 0;
   };
   /// Finds the Gauss-Newton step, after `evaluate`. Gains below `negligible` are not chased.
-  Solution solve(double tolerance, double negligible);
+  Solution solve(double negligible, std::size_t most_iterations);
   [[nodiscard]] const Unknowns& step() const { return step_; }
   /// The longest share of the step that keeps each diffusion in its bounds and above a third of its value.
   [[nodiscard]] double longest_share() const;
@@ -90,6 +92,7 @@ class NormalEquations {
   [[nodiscard]] Point point() const;
   [[nodiscard]] Direction direction(Field fields, const Vector& law, const Vector& diffusion);
   double differentiate(Field varied, bool linear, Unknowns& out, Vector& law_gradient);
+  void add_valleys(const Vector& amounts, const Unknowns& to) const;
   void multiply(const Unknowns& in, Unknowns& out);
   void filter_fields(Field in, const Reals& weights, const Reals& out, double* energy);
   void precondition(const Unknowns& in, Unknowns& out, bool with_scalars);

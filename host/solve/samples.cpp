@@ -37,7 +37,7 @@ double estimate_roughness(const Samples& samples, const Values& times) {
     samples.data.sample_strands(axis, [&](const Strand& strand) {
       seen.clear();
       for (Index i = 0; i < strand.size; ++i) {
-        if (std::isnan(samples.data.values[strand[i]])) continue;
+        if (std::isnan(samples.data.values[strand[i]]) || samples.weight(strand[i]) == 0) continue;
         seen.push_back(i);
         if (seen.size() < span) continue;
         const double value = squared_difference(samples, strand, std::span(seen).last(span),
@@ -58,6 +58,11 @@ double Samples::frame_weight(int frame) const {
   double sum = 0;
   for (Index i = frame * size; i < (frame + 1) * size; ++i) sum += std::isnan(data.values[i]) ? 0 : weight(i);
   return sum;
+}
+
+void Samples::measure_roughness(const Values& times) {
+  roughness = estimate_roughness(*this, times);
+  if (!noise_given) noise = roughness;
 }
 
 void Samples::scale(const Scaling& scaling) {
@@ -90,8 +95,8 @@ Samples merge_replicates(const Experiment& experiment, int index) {
   if (samples.count == 0) {
     throw InputError(fmt::format("experiment {} has no samples: all of its data are NaN or masked", index));
   }
-  samples.roughness = estimate_roughness(samples, experiment.times);
-  samples.noise = experiment.noise.value_or(samples.roughness);
+  samples.noise = experiment.noise.value_or(0);
+  samples.measure_roughness(experiment.times);
   return samples;
 }
 

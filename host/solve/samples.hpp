@@ -23,6 +23,8 @@ struct Samples {
   [[nodiscard]] double given_weight(Index i) const { return given_weights.empty() ? 1 : given_weights[i]; }
   [[nodiscard]] double weight(Index i) const { return weights.empty() ? 1 : weights[i]; }
   [[nodiscard]] double frame_weight(int frame) const;
+  /// From the samples that have weight. It also stands for the noise, unless that was given.
+  void measure_roughness(const Values& times);
   /// Into the scaled problem's units.
   void scale(const Scaling& scaling);
 };

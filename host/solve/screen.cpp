@@ -25,6 +25,19 @@ bool lacks_structure(const Movie& movie, double rounding) {
   return pairs >= kFewestPairs;
 }
 
+/// Cuts back the highest and the lowest fifth, whose outliers could drown the rest.
+Movie without_extremes(Movie movie) {
+  Values seen;
+  std::ranges::copy_if(movie.values, std::back_inserter(seen), [](double value) { return !std::isnan(value); });
+  const auto low = seen.begin() + std::ssize(seen) / 5;
+  const auto high = seen.end() - 1 - std::ssize(seen) / 5;
+  std::ranges::nth_element(seen, low);
+  const double lowest = *low;
+  std::ranges::nth_element(seen, high);
+  for (double& value : movie.values) value = std::isnan(value) ? value : std::clamp(value, lowest, *high);
+  return movie;
+}
+
 bool is_known_field(const Coefficient& coefficient) {
   return std::holds_alternative<Function>(coefficient) || std::holds_alternative<Array>(coefficient);
 }
@@ -62,7 +75,10 @@ void screen(const Problem& problem, const std::vector<Samples>& samples) {
   }
   const auto all_lack_structure = [&](bool by_strand) {
     return std::ranges::all_of(samples, [&](const Samples& one) {
-      return lacks_structure(deviations(one.data, by_strand), 1e-9 * (highest - lowest));
+      const auto lacks = [&](Movie movie) {
+        return lacks_structure(deviations(std::move(movie), by_strand), 1e-9 * (highest - lowest));
+      };
+      return lacks(one.data) && lacks(without_extremes(one.data));
     });
   };
   if (all_lack_structure(false)) {

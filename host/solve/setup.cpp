@@ -74,7 +74,7 @@ Iterate& Setup::start() {
   const bool robust = options_.noise_model == NoiseModel::automatic || options_.noise_model == NoiseModel::robust;
   std::vector<Movie> starts;
   for (std::size_t m = 0; m < samples_.size(); ++m) {
-    if (robust) discount_spikes(samples_[m]);
+    if (robust) discount_spikes(samples_[m], problem_.experiments[m].times);
     starts.push_back(smooth_and_fill(samples_[m], problem_.experiments[m].times, problem_.axes));
   }
   Grid grid(problem_, options_.discretisation);

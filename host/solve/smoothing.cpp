@@ -110,9 +110,9 @@ void fill_along(Movie& movie, int axis, std::span<const double> times, bool exte
   }
 }
 
-}  // namespace
-
-void discount_spikes(Samples& samples) {
+/// Returns how many it found.
+Index find_spikes(Samples& samples) {
+  Index found = 0;
   constexpr Index kWindow = 7;
   const Movie& data = samples.data;
   const int axis = data.axes() - 1;
@@ -121,7 +121,7 @@ void discount_spikes(Samples& samples) {
     const Strand strand = data.strand(axis, which);
     seen.clear();
     for (Index i = 0; i < strand.size; ++i) {
-      if (!std::isnan(data.values[strand[i]])) seen.push_back(strand[i]);
+      if (!std::isnan(data.values[strand[i]]) && samples.weight(strand[i]) > 0) seen.push_back(strand[i]);
     }
     const Index count = std::ssize(seen);
     for (Index k = 0; k < count && count >= kWindow; ++k) {
@@ -136,8 +136,17 @@ void discount_spikes(Samples& samples) {
       if (std::abs(value - window[3]) <= allowance + 4 * (window[4] - window[2])) continue;
       if (samples.weights.empty()) samples.weights.assign(data.size(), 1.0);
       samples.weights[seen[k]] = 0;
+      ++found;
     }
   }
+  return found;
+}
+
+}  // namespace
+
+/// Spikes hide their neighbours and inflate the noise, so many of them take a few passes.
+void discount_spikes(Samples& samples, const Values& times) {
+  for (int pass = 0; pass < 4 && find_spikes(samples) > samples.count / 2000; ++pass) samples.measure_roughness(times);
 }
 
 Movie smooth_and_fill(const Samples& samples, const Values& times, const std::vector<Axis>& axes) {

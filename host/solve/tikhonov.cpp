@@ -17,6 +17,7 @@ constexpr int kWidestAutomatic = 128;
 constexpr double kGuard = 0.65;
 /// Modes that the multipliers have not tamed by then are unstable ones, which more updates only chase.
 constexpr int kMostEnforcements = 12;
+constexpr int kMostStepsOnTheWay = 12;
 constexpr Index kFewestMeasured = 7;
 /// Below this share of the state's range, a misfit is the discretisation's, and is not worth chasing.
 constexpr double kLeastNoise = 2e-5;
@@ -101,25 +102,76 @@ class Tikhonov {
   }
 
   /// With a light equation the state keeps to the data, and the cost has few false minima.
-  void approach() {
-    for (const double relaxation : {knob("RELAX",0.03), 1.0}) {
-      relaxation_ = relaxation;
-      inflation_ = knob("INFL0",10);
+  void descend() {
+    first_diffusion_ = iterate_.diffusion;
+    for (const Goal goal : {Goal::valley, Goal::near}) {
+      relaxation_ = goal == Goal::valley ? knob("RELAX",0.03) : 1;
       configure();
       // Noise left in the state would pull the first step towards D = 0.
       equations_->precondition_for(survey_);
       equations_->correct();
       cost_ = equations_->evaluate();
-      if (!settle(relaxation < 1 ? Goal::valley : Goal::near)) return;
+      if (!settle(goal)) return;
     }
   }
 
-  void rebase(const std::vector<HiddenLayer>& hidden) {
-    iterate_.rebase(hidden, survey_.range);
+  /// One false minimum remains: where the frames are far apart, a steep law can stand in for fast diffusion.
+  /// So a descent that ends far above the noise is tried again from larger diffusions.
+  void approach() {
+    // A strong prior on the law for now, as if the noise were correlated.
+    inflation_ = knob("INFL0",10);
+    const double good_enough = 4 * variance_ * static_cast<double>(sample_count(iterate_.samples));
+    descend();
+    // At this scaled diffusion even the lowest wave fades within the experiment.
+    constexpr double kFast = 0.3;
+    for (const double power : {0.5, 1.0}) {
+      const double misfit = equations_->costs().misfit;
+      if (stop_ || misfit < good_enough || !iterate_.equation().has_unknown_diffusion()) return;
+      const Iterate::Snapshot best = iterate_.snapshot();
+      for (std::size_t d = 0; d < iterate_.diffusion.size(); ++d) {
+        const auto& bounds = iterate_.equation().diffusions()[d].unknown;
+        double& value = iterate_.diffusion[d];
+        if (bounds) value = std::min(value * std::pow(std::max(kFast / value, 1.0), power), bounds->upper);
+      }
+      iterate_.law.setZero();
+      rediscretise([&](double width) {
+        iterate_.reschedule(schedules_for(iterate_, survey(iterate_, iterate_.law_at_knots()), kAnyAccuracy, options_.discretisation), width);
+      });
+      restart();
+      descend();
+      if (equations_->costs().misfit < misfit && stop_ != StopReason::stalled) continue;
+      if (stop_ == StopReason::stalled) stop_.reset();
+      rediscretise([&](double width) { iterate_.restore(best, width); });
+      first_diffusion_ = iterate_.diffusion;
+      restart();
+      configure();
+    }
+  }
+
+  /// Lets `change` replace the operator, which it makes for the given width of boundary layers.
+  template <class Change>
+  void rediscretise(Change change) {
+    const double width = layer_width(metrics_for(iterate_, survey_, options_.kappa, {}));
+    forget_information();
+    enforcements_ = 0;
+    equations_.reset();
+    change(width);
+    equations_.emplace(iterate_);
+    survey_ = survey(iterate_, iterate_.law_at_knots());
+  }
+
+  /// After the law has been changed from outside.
+  void restart() {
     survey_ = survey(iterate_, iterate_.law_at_knots());
     prior_ = first_prior(iterate_.basis(), law_size());
     posterior_.reset();
     forget_information();
+    equations_->forget_law_prior();
+  }
+
+  void rebase(const std::vector<HiddenLayer>& hidden) {
+    iterate_.rebase(hidden, survey_.range);
+    restart();
     configure();
   }
 
@@ -173,14 +225,15 @@ class Tikhonov {
   /// Takes Gauss-Newton steps until the goal is met. Returns false if the fit has to end instead.
   bool settle(Goal goal) {
     Summary& summary = outcome_.summary;
-    for (bool enforced = enforcements_ > 0; !stop_;) {
+    bool enforced = enforcements_ > 0;
+    for (int steps = 0; !stop_ && (goal == Goal::minimum || steps < kMostStepsOnTheWay); ++steps) {
       if (summary.iterations >= *summary.settings.max_iterations) {
         stop_ = StopReason::iteration_limit;
         break;
       }
       const double enough = goal == Goal::minimum ? small_gain() : std::max(knob("NEAR",30) * small_gain(), (goal == Goal::near ? knob("NEARC",0.003) : knob("VALC",0.03)) * cost_);
       equations_->precondition_for(survey_);
-      const NormalEquations::Solution solution = equations_->solve(knob("CGTOL",0.03), knob("NEG",0.03) * enough);
+      const NormalEquations::Solution solution = equations_->solve(knob("NEG",0.03) * enough, goal == Goal::valley ? 60 : 400);
       const double before = cost_;
       const double share = search_line(solution.decrease);
       TRACE("it %d goal %d apps %ld cg %d pred %.3g share %.2f cost %.6g eq %.3g rms %.4g sd %.3g D %.5g kappa %.3g levels %d\n", summary.iterations, (int)goal, (long)iterate_.applications, solution.iterations, solution.decrease/variance_, share, cost_/variance_, equations_->costs().equation/variance_, std::sqrt(equations_->costs().misfit/sample_count(iterate_.samples)), std::sqrt(variance_), iterate_.diffusion[0]*iterate_.equation().diffusion_unit(), iterate_.op().metrics()[0].kappa, iterate_.op().levels());
@@ -221,16 +274,7 @@ class Tikhonov {
       return wanted.levels() < 1.2 * held.levels() && wanted.times[1] > 0.4 * held.times[1];
     });
     TRACE("review: pen %.2f wchange %.2f sd %.3g infl %.3g excess %.3g corr %.2f %.2f grows %d outl %.4f coarse %d (%d)\n", penalty_change, noise_.change, std::sqrt(variance_), inflation_, noise_.excess, noise_.neighbour_correlation[0], noise_.neighbour_correlation[1], noise_.grows, noise_.outlier_share, too_coarse, schedules[0].levels());
-    if (too_coarse) {
-      const double width = layer_width(iterate_.op().metrics());
-      forget_information();
-      posterior_.reset();
-      enforcements_ = 0;
-      equations_.reset();
-      iterate_.reschedule(std::move(schedules), width);
-      equations_.emplace(iterate_);
-      survey_ = survey(iterate_, iterate_.law_at_knots());
-    }
+    if (too_coarse) rediscretise([&](double width) { iterate_.reschedule(schedules, width); });
     configure();
     return too_coarse || penalty_change > knob("PENCH",0.7) || noise_.change > 0.3 || far_apart(variance_, old_variance, 4);
   }
@@ -276,7 +320,7 @@ class Tikhonov {
   }
 
   Outcome finish() {
-    TRACE("FORCE %g drag %g dof %g eq %g cost %g\n", 2*equations_->costs().diffusion_gradient[0]*iterate_.diffusion[0]/variance_, field_priors_.drag()(0), field_priors_.degrees_of_freedom(), equations_->costs().equation/variance_, cost_/variance_);
+    if (0) TRACE("FORCE %g drag %g dof %g eq %g cost %g\n", 2*equations_->costs().diffusion_gradient[0]*iterate_.diffusion[0]/variance_, field_priors_.drag()(0), field_priors_.degrees_of_freedom(), equations_->costs().equation/variance_, cost_/variance_);
     Summary& summary = outcome_.summary;
     // The weights may have been those of the start, which leave spikes out.
     noise_ = learn_noise(iterate_, options_.noise_model, field_priors_.degrees_of_freedom() + 8);

@@ -79,7 +79,7 @@ std::vector<Metric> metrics_for(const Iterate& iterate, const Survey& survey, co
     Metric metric{.kappa = kappa.value_or(std::max(2 / duration, survey.trials[m].slope)),
                   .misfit_weight = variance / square(iterate.samples[m].noise)};
     metric.diffusion = std::max(iterate.diffusion_of(m), 0.01 * metric.kappa / largest_eigenvalue(iterate.op().grid()));
-    const double balanced = knob("BETA",1) * metric.kappa * square(duration);
+    const double balanced = knob("BETA",1) * metric.kappa * square(duration) * std::min(1.0, std::pow(knob("KCAP",10) / (metric.kappa * duration), knob("KPOW",1)));
     metric.equation_weight = std::min(beta.value_or(balanced), balanced) * data_density(iterate, m, metric.misfit_weight);
     metrics.push_back(metric);
   }

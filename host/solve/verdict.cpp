@@ -1,6 +1,7 @@
 #include "solve/verdict.hpp"
 
 #include <fmt/format.h>
+#include "solve/knob.hpp"
 
 namespace pdeid {
 namespace {
@@ -25,10 +26,13 @@ void warn_of_diffusions(const Iterate& iterate, const Matrix& covariance, Summar
 }
 
 std::string describe_residuals(const NoiseReport& noise, const Scaling& scaling) {
+  Values rounded = noise.neighbour_correlation;
+  // Adding zero turns a negative zero positive.
+  for (double& value : rounded) value = std::round(100 * value) / 100 + 0.0;
   return fmt::format(
       "The residuals are {:.3g} in size, {:.1f} times the noise, and neighbours along t and in space have the "
       "correlations {:.2f}.",
-      noise.misfit * scaling.range, noise.excess, fmt::join(noise.neighbour_correlation, ", "));
+      noise.misfit * scaling.range, noise.excess, fmt::join(rounded, ", "));
 }
 
 }  // namespace
@@ -41,9 +45,12 @@ void judge(const Iterate& iterate, const Survey& survey, const NoiseReport& nois
   summary.residual_correlation = noise.neighbour_correlation;
   summary.outlier_share = noise.outlier_share;
 
-  const bool smooth = std::ranges::min(noise.neighbour_correlation) > 0.2;
-  const bool noise_given = std::ranges::all_of(iterate.samples, &Samples::noise_given);
-  const bool mismatch = noise.misfit > kNegligibleMisfit && (noise_given ? noise.excess > 1.3 : smooth && noise.excess > 1.15);
+  const bool smooth = std::ranges::min(noise.neighbour_correlation) > 0.2 && noise.excess > 1.15;
+  const bool unlike_noise = noise.persistence > 0.25 || noise.kurtosis > 4.5;
+  const bool above_given = std::ranges::all_of(iterate.samples, &Samples::noise_given) && noise.excess > 1.3;
+  const bool within_given = std::ranges::all_of(iterate.samples, &Samples::noise_given) && !above_given;
+  const bool mismatch = noise.misfit > kNegligibleMisfit && (above_given || (smooth && unlike_noise && !within_given));
+  TRACE("SHAPE corr %.2f %.2f excess %.2f pers %.2f kurt %.2f\n", noise.neighbour_correlation[0], noise.neighbour_correlation[1], noise.excess, noise.persistence, noise.kurtosis);
   const double uncertainty = outcome.covariance.size() > 0 ? relative_uncertainty(iterate, survey, outcome.covariance) : 0;
 
   if (uncertainty > 0.35) {
@@ -57,8 +64,8 @@ void judge(const Iterate& iterate, const Survey& survey, const NoiseReport& nois
     summary.verdict = Verdict::model_mismatch;
     summary.explanation = "The model does not fit the data. " + describe_residuals(noise, scaling) +
                           " Check the boundaries, and whether the diffusion depends on u or a source is missing."
-                          " Noise that is smooth in both space and time looks the same; if so, give its level.";
-    summary.warnings.push_back(summary.explanation);
+                          " If the noise itself is that smooth, give its level.";
+    summary.warnings.emplace_back("The model does not fit the data, so the law and its band are not to be trusted.");
   } else if (summary.stop_reason == StopReason::converged) {
     summary.verdict = Verdict::sound;
     summary.explanation = noise.misfit > kNegligibleMisfit
@@ -74,7 +81,9 @@ void judge(const Iterate& iterate, const Survey& survey, const NoiseReport& nois
     summary.warnings.push_back(fmt::format("{:.2f}% of the samples were discounted as outliers.", 100 * noise.outlier_share));
   }
   if (!mismatch && noise.misfit > kNegligibleMisfit && std::ranges::max(noise.neighbour_correlation) > 0.2) {
-    summary.warnings.emplace_back("The noise is correlated between neighbours; the band and the intervals allow for that.");
+    summary.warnings.emplace_back(
+        "The residuals are correlated between neighbours. The band and the intervals take that for noise; if the noise "
+        "is known to be white, the model does not fit.");
   }
 }
 

@@ -1,7 +1,5 @@
 #include "kernels/backend.hpp"
 
-#include <omp.h>
-
 #include <algorithm>
 #include <cstring>
 #include <new>
@@ -21,15 +19,15 @@ class CpuBackend final : public Backend {
   using Backend::Backend;
 
   [[nodiscard]] std::string name() const override {
-    const int threads = omp_get_max_threads();
-    return "CPU, " + std::to_string(threads) + (threads == 1 ? " thread" : " threads");
+    const int threads = crew_.size();
+    return std::to_string(threads) + (threads == 1 ? " thread" : " threads");
   }
 
   [[nodiscard]] Index free_bytes() const override { return cpu::host_memory_limit(); }
 
   [[nodiscard]] int segments_for(const Shape& shape, int slices) const override {
     const Index tiles = shape.points() / (Index{cpu::kTilePacks} * cpu::Lanes<Real>::kWidth) + 1;
-    return static_cast<int>(std::clamp<Index>(omp_get_max_threads() / tiles, 1, std::max(slices / 8, 1)));
+    return static_cast<int>(std::clamp<Index>(crew_.size() / tiles, 1, std::max(slices / 8, 1)));
   }
 
   void upload(void* to, const void* from, std::size_t bytes) override { copy(to, from, bytes); }
@@ -52,18 +50,20 @@ class CpuBackend final : public Backend {
   void release(void* memory) noexcept override { ::operator delete(memory, kAlignment); }
 
   template <class Marching>
-  static void execute(const Marching& stage) {
-    cpu::march<Real>(stage);
+  void execute(const Marching& stage) {
+    cpu::march<Real>(crew_, stage);
   }
   template <Itemised Small>
-  static void execute(const Small& stage) {
+  void execute(const Small& stage) {
     for (int item = 0; item < item_count(stage); ++item) run_item<Real>(stage, item);
   }
-  void execute(const Transform& stage) const { cpu::transform(*this, stage); }
+  void execute(const Transform& stage) { cpu::transform(crew_, *this, stage); }
   static void execute(const MatrixVector& stage) { cpu::multiply(stage); }
-  static void execute(const EvaluateNetwork& stage) {
-    stage.wide ? cpu::evaluate_network<double>(stage) : cpu::evaluate_network<Real>(stage);
+  void execute(const EvaluateNetwork& stage) {
+    stage.wide ? cpu::evaluate_network<double>(crew_, stage) : cpu::evaluate_network<Real>(crew_, stage);
   }
+
+  cpu::Crew crew_;
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "kernels/cpu/dense.hpp"
 
 #include <cblas.h>
-#include <omp.h>
 
 #include <algorithm>
 
@@ -38,24 +37,30 @@ void transform_slices(const Backend& backend, Transform stage, Index first, Inde
 
 }  // namespace
 
-/// Each thread takes a few slices through all axes while they are in its cache. OpenBLAS's OpenMP build runs
-/// serially inside a parallel region, and threads the products itself when there is only one chunk.
-void transform(const Backend& backend, const Transform& stage) {
+/// Each thread takes a few slices through all axes while they are in its cache. Where there are too few large
+/// slices to go round, OpenBLAS threads the products itself.
+void transform(Crew& crew, const Backend& backend, const Transform& stage) {
   constexpr Index kChunkPoints = 1 << 15;
-  const Index threads = omp_get_max_threads();
+  const Index points = stage.slices * stage.shape.points();
+  const int slots = crew.slots_for(points);
+  if (stage.slices < slots && stage.shape.points() > 4 * kChunkPoints) {
+    transform_slices(backend, stage, 0, stage.slices);
+    return;
+  }
   // Along a single axis nothing is reused but the basis, which a longer chunk packs less often.
-  const Index wanted = stage.shape.dimensions == 1 ? 1 : stage.slices * stage.shape.points() / kChunkPoints + 1;
-  const Index chunks = std::min((wanted + threads - 1) / threads * threads, stage.slices);
-#pragma omp parallel for schedule(static) if (chunks > 1)
-  for (Index chunk = 0; chunk < chunks; ++chunk) {
+  const Index wanted = stage.shape.dimensions == 1 ? 1 : points / kChunkPoints + 1;
+  const Index chunks = std::min((wanted + slots - 1) / slots * slots, stage.slices);
+  crew.run(static_cast<int>(std::min<Index>(slots, chunks)), chunks, [&](int /*slot*/, Index chunk) {
     const Index first = stage.slices * chunk / chunks;
     transform_slices(backend, stage, first, stage.slices * (chunk + 1) / chunks - first);
-  }
+  });
 }
 
+/// By rows, since waking the threads of OpenBLAS's matrix-vector product takes longer than the product.
 void multiply(const MatrixVector& stage) {
-  cblas_dgemv(CblasRowMajor, CblasNoTrans, stage.rows, stage.columns, 1, stage.matrix, stage.columns, stage.in, 1, 0,
-              stage.out, 1);
+  for (int row = 0; row < stage.rows; ++row) {
+    stage.out[row] = cblas_ddot(stage.columns, stage.matrix + Index{row} * stage.columns, 1, stage.in, 1);
+  }
 }
 
 }  // namespace pdeid::kernels::cpu

@@ -3,20 +3,17 @@
 // Marches on the CPU. A task takes a tile of neighbouring packs through a segment, a slice at a time, so
 // that memory is read in runs and the carries stay in the first-level cache.
 
-#include <omp.h>
-
 #include <algorithm>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "kernels/cpu/crew.hpp"
 #include "kernels/cpu/lanes.hpp"
 #include "kernels/math/all.hpp"
 
 namespace pdeid::kernels::cpu {
 
-/// Below this many points a second thread costs more than it saves.
-constexpr Index kParallelPoints = 8192;
 constexpr int kTilePacks = 256;
 
 /// Adds up the rows that the threads filled.
@@ -116,13 +113,12 @@ void add_by_group(const Stage& stage, const std::vector<double>& task_sums, Inde
 }
 
 template <class Real, class Stage>
-void march(const Stage& stage) {
+void march(Crew& crew, const Stage& stage) {
   constexpr int kSums = kSumsOf<Stage>;
   const Domain& domain = domain_of(stage);
   if (domain.segment_count == 0) return;
   const Index packs = domain.shape.points() / Lanes<Real>::kWidth;
-  const bool large = domain.shape.points() * domain.segment_count * domain.longest_segment >= kParallelPoints;
-  const int threads = large ? omp_get_max_threads() : 1;
+  const int threads = crew.slots_for(domain.shape.points() * domain.segment_count * domain.longest_segment);
   Index tiles = (packs + kTilePacks - 1) / kTilePacks;
   if (domain.segment_count % threads != 0) tiles = std::min((tiles + threads - 1) / threads * threads, packs);
 
@@ -135,17 +131,15 @@ void march(const Stage& stage) {
   std::vector<double> thread_knots(threads * knots);
   std::vector<double> task_sums(tiles * domain.segment_count * kSums);
 
-#pragma omp parallel for schedule(static) num_threads(threads)
-  for (Index task = 0; task < tiles * domain.segment_count; ++task) {
+  crew.run(threads, tiles * domain.segment_count, [&](int thread, Index task) {
     const Index tile = task % tiles;
     const Index first = packs * tile / tiles;
-    const int thread = omp_get_thread_num();
     double sums[std::max(kSums, 1)] = {};
     march_tile<Real>(stage, static_cast<int>(task / tiles), first,
                      static_cast<int>(packs * (tile + 1) / tiles - first), sums, spreads[thread]);
     std::copy_n(sums, kSums, task_sums.begin() + task * kSums);
     spreads[thread].flush(thread_knots.data() + thread * knots);
-  }
+  });
 
   if constexpr (kSums > 0) {
     if (stage.sums != nullptr) add_by_group(stage, task_sums, tiles);

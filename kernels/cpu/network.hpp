@@ -1,7 +1,5 @@
 #pragma once
 
-#include <omp.h>
-
 #include <algorithm>
 #include <vector>
 
@@ -21,7 +19,7 @@ PDEID_VECTORISED void network_tile(NetworkTile<Lanes<Real>, TeamOfOne> tile, Ind
 }
 
 template <class Real>
-void evaluate_network(const EvaluateNetwork& stage) {
+void evaluate_network(Crew& crew, const EvaluateNetwork& stage) {
   using L = Lanes<Real>;
   struct Slot {
     typename L::Pack pack;
@@ -30,18 +28,17 @@ void evaluate_network(const EvaluateNetwork& stage) {
   const Index packs = stage.count / L::kWidth;
   const Index parameters = stage.layout.parameters;
   const Index slots = scratch_rows(stage.layout) * kPacks;
-  const int threads = omp_get_max_threads();
+  const int threads = crew.slots_for(stage.count * stage.layout.units);
   const std::vector<Real> weights(stage.parameters, stage.parameters + parameters);
   std::vector<Slot> scratch(threads * slots);
   std::vector<double> gradients(stage.gradient != nullptr ? threads * parameters : 0);
 
-#pragma omp parallel for schedule(static) num_threads(threads)
-  for (Index first = 0; first < packs; first += kPacks) {
-    const int thread = omp_get_thread_num();
+  crew.run(threads, (packs + kPacks - 1) / kPacks, [&](int thread, Index tile) {
+    const Index first = tile * kPacks;
     double* gradient = gradients.empty() ? nullptr : gradients.data() + thread * parameters;
     network_tile<Real>({stage, {}, weights.data(), &scratch[thread * slots].pack, gradient}, first * L::kWidth,
                        static_cast<int>(std::min(kPacks, packs - first)));
-  }
+  });
   if (stage.gradient != nullptr) add_rows(gradients, parameters, stage.gradient);
 }
 

@@ -68,7 +68,7 @@ struct Summary {
   double outlier_share = 0;
   /// The range of u over which the data constrain the law.
   Interval constrained_range;
-  /// The name of the processor or GPU that did the work.
+  /// The GPU's name, or the number of CPU threads.
   std::string device_name;
   int iterations = 0;
   /// Passes over the whole space-time grid: each residual, gradient or Gauss-Newton product counts one.

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <omp.h>
+
+#include <algorithm>
+
+#include "kernels/types.hpp"
+
+namespace pdeid::kernels::cpu {
+
+/// Shares work out among a fixed number of slots, and runs the slots side by side or one after another, with
+/// the same result. Where other programs hold the cores, threads that wait for each other after every few
+/// microseconds of work are hundreds of times slower than one, so a crew that loses time works alone for a while.
+class Crew {
+ public:
+  /// How many slots work on this many points should have.
+  [[nodiscard]] int slots_for(Index points) const {
+    return static_cast<int>(std::clamp<Index>(points / kPointsPerSlot, 1, size_));
+  }
+  [[nodiscard]] int size() const { return size_; }
+
+  /// Calls work(slot, task) for every task, which must not throw. Each slot takes a run of consecutive tasks.
+  template <class Work>
+  void run(int slots, Index tasks, Work work) {
+    const double start = omp_get_wtime();
+    const bool together = slots > 1 && start >= alone_until_;
+    double busy = 0;
+#pragma omp parallel for schedule(static) reduction(+ : busy) num_threads(together ? size_ : 1)
+    for (int slot = 0; slot < slots; ++slot) {
+      // For this region only: it keeps OpenBLAS from starting threads of its own.
+      omp_set_num_threads(1);
+      const double began = omp_get_wtime();
+      for (Index task = tasks * slot / slots; task < tasks * (slot + 1) / slots; ++task) work(slot, task);
+      busy += omp_get_wtime() - began;
+    }
+    if (!together) return;
+    const double now = omp_get_wtime();
+    lost_ = std::max(lost_ + (now - start) - busy, -kForgiven);
+    if (lost_ < kForgiven) return;
+    alone_until_ = now + std::min(20 * lost_, 1.0);
+    lost_ = 0;
+  }
+
+ private:
+  static constexpr Index kPointsPerSlot = 4096;
+  static constexpr double kForgiven = 0.005;
+
+  int size_ = omp_get_max_threads();
+  /// Seconds by which running together has been slower than running alone.
+  double lost_ = 0;
+  double alone_until_ = 0;
+};
+
+}  // namespace pdeid::kernels::cpu
