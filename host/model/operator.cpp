@@ -216,10 +216,12 @@ kernels::Weigh Operator::weigh_stage(Field in, Field out) const {
           .sums = sums_.data()};
 }
 
-void Operator::weigh() {
-  const Field modes = space_.residual_basis.to_modes(levels(), residuals_, scratch_, multipliers_);
+void Operator::weigh(Weighing weighing) {
+  const StoredBasis basis =
+      weighing == Weighing::exact ? space_.residual_basis.in_full_precision() : space_.residual_basis;
+  const Field modes = basis.to_modes(levels(), residuals_, scratch_, multipliers_);
   backend_->run(weigh_stage(modes, modes));
-  space_.residual_basis.from_modes(levels(), scratch_, multipliers_);
+  basis.from_modes(levels(), scratch_, multipliers_);
 }
 
 double* Operator::adjoint_sums() const {

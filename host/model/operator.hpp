@@ -56,6 +56,10 @@ struct Costs {
   [[nodiscard]] double total() const { return equation + initial + misfit + face_roughness; }
 };
 
+/// `fast` lets a GPU transform in TF32. That suits Landweber and inner products of a linear solve, but is too
+/// noisy for a cost that a line search compares.
+enum class Weighing { exact, fast };
+
 /// The all-at-once operator on a back end: its residual, linearisation and adjoint, and the Riesz maps.
 /// Gradients are Euclidean, of half the cost; `riesz` turns the state's into the Hilbert-space adjoint.
 class Operator {
@@ -98,7 +102,7 @@ class Operator {
   void residual(const Point& point);
   void linearised(const Point& point, const Direction& direction);
   /// The Riesz map of W, from `residuals()` to `multipliers()`.
-  void weigh();
+  void weigh(Weighing weighing = Weighing::exact);
   /// After `weigh`. With a direction, the misfit is that of the linearisation.
   void adjoint(const Point& point, const Gradient& gradient, Field direction = {});
   /// The Riesz map of the state's norm. `in` may be `out`. It overwrites `residuals()`.

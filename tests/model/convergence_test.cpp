@@ -21,7 +21,7 @@ double reaction(double u) {
 
 /// Calls `visit(t, position)` for the samples of the first experiment, in the order of its data.
 template <class Visit>
-Array tabulate(const Problem& problem, Visit visit) {
+Array tabulate(const Problem& problem, const Visit& visit) {
   const Values& times = problem.experiments[0].times;
   Array array{.shape = {times.size()}};
   std::size_t frame = 1;

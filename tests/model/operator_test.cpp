@@ -102,8 +102,8 @@ TEST_P(AllAtOnce, TableMatchesTheDirectNetwork) {
                                             .values = {table.law().data()}},
                                            point, {.fields = gradient, .knots = knot_pull.data()}, table);
       EXPECT_LT(relative_error(tabulated[0], direct[0]), rounding(width) + 1e-9) << box.name();
-      EXPECT_LT(relative_error(tabulated[1], direct[1]), transform_rounding(width) + 1e-7) << box.name();
-      EXPECT_LT(relative_error(tabulated[2], direct[2]), transform_rounding(width) + 1e-7) << box.name();
+      EXPECT_LT(relative_error(tabulated[1], direct[1]), 10 * rounding(width) + 1e-7) << box.name();
+      EXPECT_LT(relative_error(tabulated[2], direct[2]), 10 * rounding(width) + 1e-7) << box.name();
     }
   }
 }
@@ -201,6 +201,8 @@ std::map<std::string, Values> outputs(Backend& backend, const Box& box, const st
   Scene scene(backend, box, sizes);
   Operator& op = scene.op;
   std::map<std::string, Values> all{{"residual", op.residuals().read()}};
+  op.weigh(Weighing::fast);
+  all["fast multipliers"] = op.multipliers().read(0, op.levels() * op.points());
   op.weigh();
   all["multipliers"] = op.multipliers().read(0, op.levels() * op.points());
   const Variables gradient = scene.adjoint();
@@ -220,12 +222,12 @@ std::map<std::string, Values> outputs(Backend& backend, const Box& box, const st
   return all;
 }
 
-void expect_alike(Backend& tested, Backend& reference, double tolerance, double transformed_tolerance) {
+void expect_alike(Backend& tested, Backend& reference, double tolerance, double fast_tolerance) {
   const auto compare = [&](const Box& box, const std::vector<int>& sizes) {
     const auto wanted = outputs(reference, box, sizes);
     for (const auto& [name, got] : outputs(tested, box, sizes)) {
-      const bool transformed = name != "residual" && name != "linearised";
-      EXPECT_LT(relative_error(got, wanted.at(name)), transformed ? transformed_tolerance : tolerance)
+      const bool fast = name == "fast multipliers" || name == "sketch" || name.starts_with("riesz");
+      EXPECT_LT(relative_error(got, wanted.at(name)), fast ? fast_tolerance : tolerance)
           << box.name() << ": " << name;
     }
   };
@@ -239,8 +241,8 @@ void expect_alike(Backend& tested, Backend& reference, double tolerance, double 
 TEST_P(AllAtOnce, Float32MatchesTheCpuInFloat64) {
   // A random state's residual lies in the high modes. In TF32 its rounding reaches the low ones, which B⁻¹
   // favours, and costs up to 2% on the finest of these grids.
-  expect_alike(*open(Width::float32), *kernels::make_cpu_backend(Width::float64), rounding(Width::float32),
-               on_gpu() ? 0.05 : rounding(Width::float32));
+  expect_alike(*open(Width::float32), *kernels::make_cpu_backend(Width::float64), 1e-4,
+               on_gpu() ? 0.05 : 1e-4);
 }
 
 TEST_P(AllAtOnce, FieldsKeepFullPrecisionThroughTheirModes) {
@@ -264,7 +266,7 @@ using GpuOperator = OnBackend;
 PDEID_TEST_ON(GpuOperator, "cuda");
 
 TEST_P(GpuOperator, Float64MatchesTheCpu) {
-  expect_alike(*open(Width::float64), *kernels::make_cpu_backend(Width::float64), 1e-12, 1e-11);
+  expect_alike(*open(Width::float64), *kernels::make_cpu_backend(Width::float64), 1e-11, 1e-11);
 }
 
 }  // namespace

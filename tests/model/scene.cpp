@@ -34,7 +34,8 @@ Problem make_problem(const Box& box, const std::vector<int>& sizes) {
     for (Experiment& experiment : problem.experiments) experiment.source = 0.3;
   }
   for (int a = 0; a < box.dimensions(); ++a) {
-    problem.axes.push_back(box.axis(a, sizes[a], 1.5 - 0.3 * a, [&](int /*side*/) { return wave; }));
+    problem.axes.push_back(
+        box.axis(a, sizes[a], 1.5 - 0.3 * a, [&](int /*side*/) { return Function(wave); }));
   }
   return problem;
 }
@@ -55,8 +56,8 @@ std::vector<Schedule> make_schedules(const Equation& equation) {
 
 }  // namespace
 
-Scene::Scene(Backend& backend, const Box& box, std::vector<int> sizes, int knot_count)
-    : problem(make_problem(box, sizes.empty() ? small_sizes(box) : std::move(sizes))),
+Scene::Scene(Backend& backend, const Box& box, const std::vector<int>& sizes, int knot_count)
+    : problem(make_problem(box, sizes.empty() ? small_sizes(box) : sizes)),
       equation(problem, Grid(problem, {.order = box.order, .refine = refinement(box)}),
                {.duration = 2, .offset = -0.7, .range = 1.9}, false),
       op(backend, equation, make_schedules(equation), 0.1),

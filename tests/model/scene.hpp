@@ -30,7 +30,7 @@ struct Variables {
 /// odd, and every third variant is refined. The same box gives the same numbers on every back end.
 class Scene {
  public:
-  Scene(Backend& backend, const Box& box, std::vector<int> sizes = {}, int knot_count = 256);
+  Scene(Backend& backend, const Box& box, const std::vector<int>& sizes = {}, int knot_count = 256);
 
   /// Zero in the padding.
   [[nodiscard]] Values random_vector(double lower = -1, double upper = 1);
