@@ -100,7 +100,7 @@ void LandweberIteration::set_norms(const Survey& survey) {
 
 /// From the residual to the Hilbert-space gradient, which is left in the operator's scratch vector.
 void LandweberIteration::take_gradient(Field direction, const kernels::Steer& steer) const {
-  op_.weigh();
+  op_.weigh(Weighing::fast);
   op_.adjoint(point(), law_.gradient(op_.scratch()), direction);
   if (steer.state != nullptr) backend_.run(steer);
   op_.riesz(op_.scratch(), op_.scratch());

@@ -47,6 +47,14 @@ Movie deviations(Movie movie, bool by_strand) {
   return movie;
 }
 
+std::pair<double, double> range_without(Values values, Index dropped) {
+  const auto ranked = [&](Index rank) {
+    std::ranges::nth_element(values, values.begin() + rank);
+    return values[rank];
+  };
+  return {ranked(dropped), ranked(std::ssize(values) - 1 - dropped)};
+}
+
 double trimmed_deviation(Values squares) {
   // Of squared standard normal values: the median, and the mean of those below nine.
   constexpr double kMedian = 0.4549;

@@ -9,10 +9,18 @@
 #include <vector>
 
 #include "model/grid.hpp"
+#include "pdeid/result.hpp"
 
 namespace pdeid {
 
 constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
+
+constexpr Interval kEmptySpan{std::numeric_limits<double>::infinity(), -std::numeric_limits<double>::infinity()};
+
+/// Widens the span to hold the value, unless that is NaN.
+inline void include(Interval& span, double value) {
+  span = {value < span.lower ? value : span.lower, value > span.upper ? value : span.upper};
+}
 
 /// One line of a movie along one of its axes.
 struct Strand {
@@ -64,6 +72,9 @@ class LagProducts {
 
 /// Takes the mean out of each strand in time, or one mean out of the whole movie.
 Movie deviations(Movie movie, bool by_strand);
+
+/// The least and the greatest value, once this many have been dropped at each end.
+std::pair<double, double> range_without(Values values, Index dropped);
 
 /// The standard deviation of Gaussian values of mean zero, from their squares, whatever outliers are among them.
 double trimmed_deviation(Values squares);

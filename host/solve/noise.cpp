@@ -99,23 +99,43 @@ Movie standardised(const Residuals& residuals, const Profile& profile) {
   return movie;
 }
 
+/// A fit takes the smoothest part out of the noise, which lowers all the residuals' correlations alike. The dip
+/// below zero that follows their fall shows by how much.
+double dip_after_fall(const LagProducts& products) {
+  int crossing = 1;
+  while (crossing <= products.lags() && products.correlation(crossing) > 0) ++crossing;
+  double sum = 0;
+  double pairs = 0;
+  for (int lag = crossing; lag <= std::min(2 * crossing + 1, products.lags()); ++lag) {
+    sum += products.pairs(lag) * products.correlation(lag);
+    pairs += products.pairs(lag);
+  }
+  return pairs > 0 ? std::clamp(-sum / pairs, 0.0, 0.5) : 0;
+}
+
 void measure_correlations(const std::vector<Movie>& errors, NoiseReport& report) {
   constexpr int kMostLags = 48;
-  report.correlations.clear();
+  const auto measure = [&](int axis, int lags) {
+    LagProducts products(lags);
+    for (const Movie& movie : errors) products.add(movie, axis);
+    return products;
+  };
+  report.correlations.assign(errors[0].axes(), {1.0});
   report.neighbour_correlation.clear();
+  report.hidden_variance = 0;
+  bool stands_out = false;
   for (int axis = 0; axis < errors[0].axes(); ++axis) {
-    const auto measure = [&](int lags) {
-      LagProducts products(lags);
-      for (const Movie& movie : errors) products.add(movie, axis);
-      return products;
-    };
-    const LagProducts nearest = measure(1);
+    const LagProducts nearest = measure(axis, 1);
     report.neighbour_correlation.push_back(nearest.correlation(1));
-    Values& correlation = report.correlations.emplace_back(Values{1.0});
-    if (nearest.significance(1) < 3.5 || nearest.correlation(1) < 0.02) continue;
-    const LagProducts products = measure(kMostLags);
-    for (int lag = 1; lag <= kMostLags && products.correlation(lag) > 0; ++lag) {
-      correlation.push_back(std::min(products.correlation(lag), correlation.back()));
+    stands_out = stands_out || (nearest.significance(1) > 3.5 && nearest.correlation(1) > 0.02);
+  }
+  for (int axis = 0; axis < errors[0].axes() && stands_out; ++axis) {
+    const LagProducts products = measure(axis, kMostLags);
+    const double dip = dip_after_fall(products);
+    report.hidden_variance = std::max(report.hidden_variance, dip);
+    Values& correlation = report.correlations[axis];
+    for (int lag = 1; lag <= kMostLags && products.pairs(lag) > 0 && products.correlation(lag) + dip > 0.01; ++lag) {
+      correlation.push_back(std::min((products.correlation(lag) + dip) / (1 + dip), correlation.back()));
     }
   }
 }
@@ -186,7 +206,7 @@ bool NoiseReport::correlated() const {
 }
 
 double NoiseReport::inflation(const std::vector<Movie>& patterns) const {
-  double product = 1;
+  double product = 1 + hidden_variance;
   for (int axis = 0; axis < std::ssize(correlations); ++axis) {
     LagProducts products(static_cast<int>(correlations[axis].size()) - 1);
     if (products.lags() == 0) continue;

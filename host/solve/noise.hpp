@@ -10,6 +10,8 @@ namespace pdeid {
 struct NoiseReport {
   /// Along t, x, y and z: the correlation at each lag from zero, as far as it stands out.
   std::vector<Values> correlations;
+  /// What the fit has absorbed of correlated noise, as a share of what it has left.
+  double hidden_variance = 0;
   /// Between neighbours along each axis, whether or not it stands out.
   Values neighbour_correlation;
   /// The residuals' deviation over the noise that was given, or else that the data's differences show.

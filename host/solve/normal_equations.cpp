@@ -140,7 +140,8 @@ void NormalEquations::filter_fields(Field in, const Reals& weights, const Reals&
 
 /// Goes on from the residual to half the gradient of all terms but the law's penalty. Returns their sum.
 double NormalEquations::differentiate(Field varied, bool linear, Unknowns& out, Vector& law_gradient) {
-  op_.weigh();
+  // The line search compares costs to more digits than TF32 has; conjugate gradients do without them.
+  op_.weigh(linear ? Weighing::fast : Weighing::exact);
   op_.adjoint(point(), {.fields = out.fields, .knots = knot_gradient_.data()}, linear ? varied : Field{});
   ++iterate_.applications;
   double penalty = 0;

@@ -29,12 +29,9 @@ bool lacks_structure(const Movie& movie, double rounding) {
 Movie without_extremes(Movie movie) {
   Values seen;
   std::ranges::copy_if(movie.values, std::back_inserter(seen), [](double value) { return !std::isnan(value); });
-  const auto low = seen.begin() + std::ssize(seen) / 5;
-  const auto high = seen.end() - 1 - std::ssize(seen) / 5;
-  std::ranges::nth_element(seen, low);
-  const double lowest = *low;
-  std::ranges::nth_element(seen, high);
-  for (double& value : movie.values) value = std::isnan(value) ? value : std::clamp(value, lowest, *high);
+  const Index fifth = std::ssize(seen) / 5;
+  const auto [lowest, highest] = range_without(std::move(seen), fifth);
+  for (double& value : movie.values) value = std::isnan(value) ? value : std::clamp(value, lowest, highest);
   return movie;
 }
 
@@ -59,14 +56,12 @@ bool knows_a_rate(const Problem& problem) {
 }  // namespace
 
 void screen(const Problem& problem, const std::vector<Samples>& samples) {
-  double lowest = std::numeric_limits<double>::infinity();
-  double highest = -lowest;
+  Interval span = kEmptySpan;
   for (const Samples& one : samples) {
-    for (const double value : one.data.values) {
-      lowest = value < lowest ? value : lowest;
-      highest = value > highest ? value : highest;
-    }
+    for (const double value : one.data.values) include(span, value);
   }
+  const double lowest = span.lower;
+  const double highest = span.upper;
   if (!(highest - lowest < 1e150)) {
     throw InputError(fmt::format("the data run from {} to {}; their range must be below 1e150", lowest, highest));
   }

@@ -12,15 +12,6 @@ namespace {
 
 constexpr int kDefaultWidth = 32;
 
-Interval span_of(const Values& values, Interval span) {
-  for (const double value : values) {
-    span = {value < span.lower ? value : span.lower, value > span.upper ? value : span.upper};
-  }
-  return span;
-}
-
-constexpr Interval kEmptySpan{std::numeric_limits<double>::infinity(), -std::numeric_limits<double>::infinity()};
-
 /// Float32 rounds the state by 1e-7 of its range, and differences magnify that: by the number of steps in
 /// time, and by the number of nodes along an axis in the norm of W. The result must stay well below the noise.
 Precision precision_for(const Problem& problem, const Options& options, const std::vector<Samples>& samples) {
@@ -29,7 +20,7 @@ Precision precision_for(const Problem& problem, const Options& options, const st
   double noise = std::numeric_limits<double>::infinity();
   double magnification = 100;
   for (const Samples& one : samples) {
-    span = span_of(one.data.values, span);
+    for (const double value : one.data.values) include(span, value);
     noise = std::min(noise, one.noise);
     magnification = std::max<double>(magnification, one.data.frames());
   }
@@ -42,7 +33,9 @@ Precision precision_for(const Problem& problem, const Options& options, const st
 /// The range is that of the smoothed data, which outliers do not stretch.
 Scaling scaling_for(const Problem& problem, const std::vector<Movie>& starts) {
   Interval span = kEmptySpan;
-  for (const Movie& start : starts) span = span_of(start.values, span);
+  for (const Movie& start : starts) {
+    for (const double value : start.values) include(span, value);
+  }
   if (!(span.upper > span.lower)) {
     throw InputError("the data are constant but for a few outliers, so they determine no law");
   }

@@ -142,11 +142,56 @@ Index find_spikes(Samples& samples) {
   return found;
 }
 
+/// Spikes in a row shelter each other. Where there are many, whatever lies far outside the range of the
+/// other samples is one too.
+void discount_beyond_range(Samples& samples) {
+  Values kept;
+  for (Index i = 0; i < samples.data.size(); ++i) {
+    if (!std::isnan(samples.data.values[i]) && samples.weights[i] > 0) kept.push_back(samples.data.values[i]);
+  }
+  // No more can have escaped than a fraction of those that were found.
+  const Index escaped = std::min(samples.count - std::ssize(kept), std::ssize(kept)) / 4;
+  const auto [lowest, highest] = range_without(std::move(kept), escaped);
+  const double margin = (highest - lowest) / 2;
+  for (Index i = 0; i < samples.data.size(); ++i) {
+    if (samples.data.values[i] < lowest - margin || samples.data.values[i] > highest + margin) samples.weights[i] = 0;
+  }
+}
+
+/// A speck of dust is too wide to be a spike in space, but no state leaves the range of the frames on both sides
+/// of it by much.
+void discount_specks(Samples& samples) {
+  const Index size = samples.data.frame_size();
+  std::vector<Interval> spans(samples.data.frames(), kEmptySpan);
+  for (Index i = 0; i < samples.data.size(); ++i) {
+    if (samples.weight(i) > 0) include(spans[i / size], samples.data.values[i]);
+  }
+  for (int frame = 1; frame + 1 < samples.data.frames(); ++frame) {
+    const Interval before = spans[frame - 1];
+    const Interval after = spans[frame + 1];
+    const Interval both{std::min(before.lower, after.lower), std::max(before.upper, after.upper)};
+    const double margin = both.upper - both.lower + 6 * samples.noise;
+    if (!(before.upper >= before.lower && after.upper >= after.lower)) continue;
+    std::vector<Index> specks;
+    for (Index i = frame * size; i < (frame + 1) * size; ++i) {
+      if (samples.data.values[i] < both.lower - margin / 2 || samples.data.values[i] > both.upper + margin / 2) specks.push_back(i);
+    }
+    // A known source may well move the whole frame.
+    if (specks.empty() || std::ssize(specks) > size / 10) continue;
+    if (samples.weights.empty()) samples.weights.assign(samples.data.size(), 1.0);
+    for (const Index i : specks) samples.weights[i] = 0;
+  }
+}
+
 }  // namespace
 
 /// Spikes hide their neighbours and inflate the noise, so many of them take a few passes.
 void discount_spikes(Samples& samples, const Values& times) {
-  for (int pass = 0; pass < 4 && find_spikes(samples) > samples.count / 2000; ++pass) samples.measure_roughness(times);
+  for (int pass = 0; pass < 4 && find_spikes(samples) > samples.count / 2000; ++pass) {
+    discount_beyond_range(samples);
+    samples.measure_roughness(times);
+  }
+  discount_specks(samples);
 }
 
 Movie smooth_and_fill(const Samples& samples, const Values& times, const std::vector<Axis>& axes) {

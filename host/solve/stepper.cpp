@@ -30,10 +30,8 @@ Stepper::Stepper(Backend& backend, const Equation& equation, std::function<doubl
 
 /// Keeps the table's knots well around the state.
 void Stepper::cover(const Values& state) {
-  Interval span{state[0], state[0]};
-  op_.grid().for_each_node([&](const Node& /*node*/, Index offset) {
-    span = {std::min(span.lower, state[offset]), std::max(span.upper, state[offset])};
-  });
+  Interval span = kEmptySpan;
+  op_.grid().for_each_node([&](const Node& /*node*/, Index offset) { include(span, state[offset]); });
   const double margin = std::max({span.upper - span.lower, 1.0, 0.1 * std::abs(span.upper)}) / 4;
   if (span.lower - margin / 2 > knots_.range.lower && span.upper + margin / 2 < knots_.range.upper) return;
   const Scaling& scaling = equation_.scaling();

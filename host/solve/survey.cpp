@@ -45,9 +45,7 @@ class Surveyor {
                       .steepness = Vector::Zero(slopes_.size())};
     for (int n = 0; n < std::ssize(times); ++n) {
       const Values slice = op_.read_slice(iterate_.unknowns(), op_.level_bounds()[m] + n);
-      op_.grid().for_each_node([&](const Node& /*node*/, Index offset) {
-        range = {std::min(range.lower, slice[offset]), std::max(range.upper, slice[offset])};
-      });
+      op_.grid().for_each_node([&](const Node& /*node*/, Index offset) { include(range, slice[offset]); });
       const double span = (times[std::min<Index>(n + 1, std::ssize(times) - 1)] - times[std::max(n - 1, 0)]) / 2;
       add_level(slice, span, times.back(), trial);
       add_motion(slice, times, n, trial);
@@ -120,7 +118,7 @@ Vector Survey::occupancy() const {
 
 Survey survey(const Iterate& iterate, const Vector& law_at_knots) {
   Surveyor surveyor(iterate, law_at_knots);
-  Survey result{.range = {std::numeric_limits<double>::infinity(), -std::numeric_limits<double>::infinity()}};
+  Survey result{.range = kEmptySpan};
   double duration = 0;
   for (int m = 0; m < iterate.equation().trial_count(); ++m) {
     const TrialSurvey& trial = result.trials.emplace_back(surveyor(m, result.range));

@@ -19,8 +19,7 @@ constexpr double kGuard = 0.65;
 constexpr int kMostEnforcements = 12;
 constexpr int kMostStepsOnTheWay = 12;
 constexpr Index kFewestMeasured = 7;
-/// Below this share of the state's range, a misfit is the discretisation's, and is not worth chasing.
-constexpr double kLeastNoise = 2e-5;
+
 
 /// How far to minimise: into the right valley, near its floor, or to the minimum under the full weight β.
 enum class Goal { valley, near, minimum };
@@ -60,6 +59,11 @@ class Tikhonov {
     const Vector law = iterate_.law_at_knots();
     return std::max({3 * std::sqrt(survey_.occupancy().dot(law.cwiseAbs2())), 2 * survey_.speed, 0.1});
   }
+
+  [[nodiscard]] bool single_precision() const { return iterate_.backend().width() == kernels::Width::float32; }
+
+  /// Below this share of the state's range, a misfit is that of rounding or of the discretisation.
+  [[nodiscard]] double least_noise() const { return single_precision() ? 1e-4 : 2e-5; }
 
   [[nodiscard]] double stiffening() const {
     const Metric& metric = iterate_.op().metrics().front();
@@ -191,7 +195,7 @@ class Tikhonov {
     constexpr int kMostTries = 6;
     constexpr int kMostCorrections = 3;
     // Rounding in the cost is larger than the last steps' gains.
-    const double rounding = (iterate_.backend().width() == kernels::Width::float32 ? 2e-6 : 1e-11) * cost_;
+    const double rounding = (single_precision() ? 2e-6 : 1e-11) * cost_;
     const double before = cost_;
     double share = std::min(equations_->longest_share(), 3 * last_share_);
     equations_->begin_search();
@@ -217,7 +221,7 @@ class Tikhonov {
   /// A gain in cost that moves the unknowns by a small part of their uncertainty.
   [[nodiscard]] double small_gain() const {
     const double scatter = equations_->costs().misfit / static_cast<double>(sample_count(iterate_.samples));
-    const double rounding = iterate_.backend().width() == kernels::Width::float32 ? 1e-13 : 1e-24;
+    const double rounding = single_precision() ? 1e-13 : 1e-24;
     return std::max(variance_, scatter) * inflation_ * (knob("SMALL",0.2) + 1e-3 * field_priors_.degrees_of_freedom()) +
            rounding * iterate_.op().levels() * static_cast<double>(sample_count(iterate_.samples));
   }
@@ -265,7 +269,7 @@ class Tikhonov {
     const double old_variance = variance_;
     const double penalty_change = field_priors_.learn(survey_);
     noise_ = learn_noise(iterate_, options_.noise_model, field_priors_.degrees_of_freedom() + 8);
-    variance_ = std::max(reference_variance(iterate_.samples), square(kLeastNoise));
+    variance_ = std::max(reference_variance(iterate_.samples), square(least_noise()));
     inflation_ = information_ && noise_.correlated() ? information_->inflation() : noise_.inflation(motion());
 
     survey_ = survey(iterate_, iterate_.law_at_knots());
