@@ -21,6 +21,7 @@ add_library(
   solve/first_guess.cpp
   solve/fit.cpp
   solve/gauge.cpp
+  solve/gauss_newton.cpp
   solve/information.cpp
   solve/iterate.cpp
   solve/landweber.cpp

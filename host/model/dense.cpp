@@ -38,7 +38,8 @@ RidgeFit ridge_fit(const Matrix& matrix, const Vector& right) {
   const Vector solution = factors.solve(padded);
   return {.minimum = (matrix * solution - right).squaredNorm() + solution.squaredNorm(),
           .solution = solution,
-          .inverse_root = factors.matrixQR().topRows(size).triangularView<Eigen::Upper>().solve(Matrix::Identity(size, size))};
+          .inverse_root = factors.matrixQR().topRows(size).triangularView<Eigen::Upper>().solve(
+              Matrix::Identity(size, size))};
 }
 
 Matrix leading_power(const Matrix& matrix, double power, double floor) {

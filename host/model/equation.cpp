@@ -15,7 +15,8 @@ constexpr std::array kRoleNames{"potential", "source", "initial"};
 double evaluate(const Function& function, const char* name, double t, const std::array<double, 3>& at) {
   const double value = function.evaluate(t, at[0], at[1], at[2]);
   if (!std::isfinite(value)) {
-    throw InputError(fmt::format("{} is {} at t = {}, x = {}, y = {}, z = {}", name, value, t, at[0], at[1], at[2]));
+    throw InputError(
+        fmt::format("{} is {} at t = {}, x = {}, y = {}, z = {}", name, value, t, at[0], at[1], at[2]));
   }
   return value;
 }
@@ -52,10 +53,11 @@ Equation::Equation(const Problem& problem, Grid grid, const Scaling& scaling, bo
   for (const Experiment& experiment : problem.experiments) {
     const int m = trial_count();
     Trial trial;
-    for (const double t : experiment.times) trial.times.push_back((t - experiment.times[0]) / scaling.duration);
+    for (const double t : experiment.times)
+      trial.times.push_back((t - experiment.times[0]) / scaling.duration);
     trial.diffusion = add_diffusion(experiment.diffusion.value_or(model.diffusion), !experiment.diffusion);
-    trial.potential = add_field(experiment.potential ? *experiment.potential : model.potential, Role::potential,
-                                !experiment.potential, m);
+    trial.potential = add_field(experiment.potential ? *experiment.potential : model.potential,
+                                Role::potential, !experiment.potential, m);
     if (!has_forcing(m)) trial.source = add_field(source_of(m), Role::source, !experiment.source, m);
     const auto& initial = experiment.initial ? experiment.initial : model.initial;
     const bool shared = !experiment.initial && model.initial;
@@ -99,7 +101,8 @@ int Equation::add_field(const Coefficient& coefficient, Role role, bool shared, 
 }
 
 bool Equation::has_unknown_diffusion() const {
-  return std::ranges::any_of(diffusions_, [](const DiffusionValue& value) { return value.unknown.has_value(); });
+  return std::ranges::any_of(diffusions_,
+                             [](const DiffusionValue& value) { return value.unknown.has_value(); });
 }
 
 double Equation::scaled(Role role, double value) const {
@@ -139,7 +142,8 @@ Values Equation::sampled(const Coefficient& coefficient, Role role, int experime
   const auto* constant = std::get_if<double>(&coefficient);
   grid_.for_each_node([&](const Node& node, Index offset) {
     double& value = slice[offset];
-    if (function != nullptr) value = evaluate(*function, kRoleNames[static_cast<int>(role)], t, grid_.position(node));
+    if (function != nullptr)
+      value = evaluate(*function, kRoleNames[static_cast<int>(role)], t, grid_.position(node));
     value = scaled(role, constant != nullptr ? *constant : value);
   });
   return slice;
@@ -162,9 +166,9 @@ double Equation::face_datum(int axis, int side, const Node& node, double user_ti
   const Face& face = face_of(grid_.data_axis(axis), side);
   if (!face.value) return 0;
   const auto* function = std::get_if<Function>(&*face.value);
-  const double value = function != nullptr
-                           ? evaluate(*function, "boundary_value", user_time, grid_.face_position(node, axis, side))
-                           : std::get<double>(*face.value);
+  const double value = function != nullptr ? evaluate(*function, "boundary_value", user_time,
+                                                      grid_.face_position(node, axis, side))
+                                           : std::get<double>(*face.value);
   return face.kind == Boundary::dirichlet ? scaling_.scaled(value) : value * grid_.length() / scaling_.range;
 }
 
@@ -201,8 +205,9 @@ void Equation::impose_boundary_values(int experiment, double time, std::span<dou
   for (int a = 0; a < grid_.dimensions(); ++a) {
     for (int side = 0; side < 2; ++side) {
       if (grid_.line(a).ends[side] != End::fixed) continue;
-      grid_.for_each_node_at(a, grid_.line(a).node(side, 0),
-                             [&](const Node& node, Index offset) { slice[offset] = face_datum(a, side, node, t); });
+      grid_.for_each_node_at(a, grid_.line(a).node(side, 0), [&](const Node& node, Index offset) {
+        slice[offset] = face_datum(a, side, node, t);
+      });
     }
   }
 }

@@ -71,7 +71,8 @@ Index Grid::nodes() const {
 }
 
 bool Grid::has_free_faces() const {
-  return std::ranges::any_of(lines_, [](const Line& line) { return std::ranges::count(line.ends, End::free) > 0; });
+  return std::ranges::any_of(lines_,
+                             [](const Line& line) { return std::ranges::count(line.ends, End::free) > 0; });
 }
 
 std::vector<std::size_t> Grid::frame_shape() const {
@@ -108,7 +109,8 @@ Values Grid::sample(std::span<const double> slice) const {
   return frame;
 }
 
-/// Cubic along each axis in turn. A pass leaves nonsense off the lines of samples, which later passes replace.
+/// Cubic along each axis in turn. A pass leaves nonsense off the lines of samples, which later passes
+/// replace.
 Values Grid::interpolate(std::span<const double> frame) const {
   Values slice = embed(frame, 0);
   if (refine_ == 1) return slice;
@@ -123,7 +125,8 @@ Values Grid::interpolate(std::span<const double> frame) const {
       slice[offset] = 0;
       for (int k = first; k < first + used; ++k) {
         double weight = 1;
-        for (int other = first; other < first + used; ++other) weight *= other == k ? 1 : (at - other) / (k - other);
+        for (int other = first; other < first + used; ++other)
+          weight *= other == k ? 1 : (at - other) / (k - other);
         const int source = (k + samples) % samples * refine_ + first_sample_[a];
         slice[offset] += weight * slice[offset + (source - node[a]) * shape_.stride(a)];
       }

@@ -58,8 +58,9 @@ LawNetwork::LawNetwork(const std::vector<HiddenLayer>& hidden, const Interval& r
   const Vector points = Vector::LinSpaced(512, range.lower, range.upper);
   for (const HiddenLayer& layer : hidden) {
     // A deeper layer reads the state back from the one before it.
-    const Vector state = layers_.empty() ? Vector::Unit(2, 0)
-                                         : Vector(least_squares(features_after(layers_.size(), points), points, 1e-3));
+    const Vector state = layers_.empty()
+                             ? Vector::Unit(2, 0)
+                             : Vector(least_squares(features_after(layers_.size(), points), points, 1e-3));
     const double spacing = width / layer.width;
     const Vector centres = Vector::LinSpaced(layer.width, 0, layer.width - 1).array() * spacing + range.lower;
     const double slope = steepness(layer.activation) / spacing;
@@ -108,7 +109,8 @@ Matrix LawNetwork::fit_output(const Vector& points, const Matrix& values) const 
 }
 
 Network LawNetwork::in_user_units(const Scaling& scaling) const {
-  Network network{.input_offset = scaling.offset, .input_scale = scaling.range, .output_scale = scaling.rate()};
+  Network network{
+      .input_offset = scaling.offset, .input_scale = scaling.range, .output_scale = scaling.rate()};
   for (const kernels::NetworkLayer& layer : layers_) {
     const double* weights = &parameters(layer.offset);
     const double* biases = weights + Index{layer.inputs} * layer.outputs;
@@ -130,7 +132,8 @@ StoredLayout::StoredLayout(Backend& backend, const LawNetwork& network) : layers
   }
 }
 
-KnotGrid knots_for(const Interval& range, const std::function<Vector(const Vector&)>& function, double tolerance) {
+KnotGrid knots_for(const Interval& range, const std::function<Vector(const Vector&)>& function,
+                   double tolerance) {
   constexpr int kFewest = 256;
   constexpr int kMost = 4096;
   for (int count = kFewest;; count *= 2) {
@@ -144,8 +147,8 @@ KnotGrid knots_for(const Interval& range, const std::function<Vector(const Vecto
   }
 }
 
-Vector finite_values(const std::function<double(double)>& function, const Vector& points, const Interval& needed,
-                     const char* name, const Scaling& scaling) {
+Vector finite_values(const std::function<double(double)>& function, const Vector& points,
+                     const Interval& needed, const char* name, const Scaling& scaling) {
   Vector values = points.unaryExpr(function);
   const double centre = (needed.lower + needed.upper) / 2;
   const Index middle = std::min<Index>((points.array() < centre).count(), points.size() - 1);
@@ -171,7 +174,8 @@ LawTable::LawTable(Backend& backend, const kernels::Knots& knots, const Vector& 
       table_(backend, Index{4} * knots.intervals) {}
 
 void LawTable::refresh() const {
-  backend_->run(kernels::Tabulate{.intervals = intervals_, .sink = sink_.data(), .law = law_.data(), .table = table_});
+  backend_->run(
+      kernels::Tabulate{.intervals = intervals_, .sink = sink_.data(), .law = law_.data(), .table = table_});
 }
 
 void LawTable::set(const Vector& values) const {

@@ -68,12 +68,13 @@ class StoredLayout {
 };
 
 /// Doubles the knots until cubics through them match `function` to `tolerance` of its size, or up to a limit.
-KnotGrid knots_for(const Interval& range, const std::function<Vector(const Vector&)>& function, double tolerance);
+KnotGrid knots_for(const Interval& range, const std::function<Vector(const Vector&)>& function,
+                   double tolerance);
 
 /// A function's values at increasing points. Towards the ends, where it may be undefined because the points
 /// overhang the range `needed`, the nearest finite value stands in. Throws InputError, naming it, otherwise.
-Vector finite_values(const std::function<double(double)>& function, const Vector& points, const Interval& needed,
-                     const char* name, const Scaling& scaling);
+Vector finite_values(const std::function<double(double)>& function, const Vector& points,
+                     const Interval& needed, const char* name, const Scaling& scaling);
 
 /// Knot values of f on a back end, and the table of h - f.
 class LawTable {

@@ -19,7 +19,8 @@ Values times(Values values, double factor) {
 
 }  // namespace
 
-Operator::Operator(Backend& backend, const Equation& equation, std::vector<Schedule> schedules, double layer_width)
+Operator::Operator(Backend& backend, const Equation& equation, std::vector<Schedule> schedules,
+                   double layer_width)
     : backend_(&backend),
       equation_(&equation),
       schedules_(std::move(schedules)),
@@ -55,7 +56,8 @@ Operator::Operator(Backend& backend, const Equation& equation, std::vector<Sched
 
 void Operator::allocate_levels() {
   levels_ = {*backend_, static_cast<std::size_t>(levels())};
-  lift_ = equation_->lift_depends_on_time() ? Reals(*backend_, levels() * points()) : Reals(*backend_, equation_->lift(0, 0));
+  lift_ = equation_->lift_depends_on_time() ? Reals(*backend_, levels() * points())
+                                            : Reals(*backend_, equation_->lift(0, 0));
   int forced_levels = 0;
   for (int m = 0; m < equation_->trial_count(); ++m) {
     if (equation_->has_forcing(m)) forced_levels += schedules_[m].levels();
@@ -161,7 +163,8 @@ void Operator::set_metrics(const std::vector<Metric>& metrics) {
   runs_.write(runs);
 }
 
-void Operator::set_initial_weights(int experiment, const Values& residual_weights, const Values& state_weights) {
+void Operator::set_initial_weights(int experiment, const Values& residual_weights,
+                                   const Values& state_weights) {
   write_slice(initial_residual_weights_, experiment, residual_weights);
   write_slice(initial_state_weights_, experiment, state_weights);
 }

@@ -79,7 +79,9 @@ class Operator {
   [[nodiscard]] int levels() const { return level_bounds_.back(); }
   [[nodiscard]] int slices() const { return levels() + static_cast<int>(equation_->fields().size()); }
   [[nodiscard]] const std::vector<int>& level_bounds() const { return level_bounds_; }
-  [[nodiscard]] int field_slice(int field) const { return field == kernels::kNone ? field : levels() + field; }
+  [[nodiscard]] int field_slice(int field) const {
+    return field == kernels::kNone ? field : levels() + field;
+  }
 
   [[nodiscard]] Reals make_vector() const { return {*backend_, slices() * points()}; }
   [[nodiscard]] Values read_slice(const Reals& vector, int slice) const;

@@ -29,15 +29,17 @@ void require(bool condition, fmt::format_string<Arguments...> message, Arguments
 }
 
 void require_positive(const std::optional<double>& value, const std::string& name) {
-  require(!value || (*value > 0 && std::isfinite(*value)), "{} is {}; it must be positive", name, value.value_or(0));
+  require(!value || (*value > 0 && std::isfinite(*value)), "{} is {}; it must be positive", name,
+          value.value_or(0));
 }
 
 void check_shape(const Array& array, const std::vector<Sizes>& allowed, const std::string& name) {
-  require(std::ranges::count(allowed, array.shape) > 0, "{} has the shape ({}), but the grid needs ({})", name,
-          fmt::join(array.shape, ", "), fmt::join(allowed.front(), ", "));
+  require(std::ranges::count(allowed, array.shape) > 0, "{} has the shape ({}), but the grid needs ({})",
+          name, fmt::join(array.shape, ", "), fmt::join(allowed.front(), ", "));
   std::size_t size = 1;
   for (const std::size_t extent : array.shape) size *= extent;
-  require(size == array.values.size(), "{} has {} values, but its shape needs {}", name, array.values.size(), size);
+  require(size == array.values.size(), "{} has {} values, but its shape needs {}", name, array.values.size(),
+          size);
 }
 
 void check_bounds(const Unknown& bounds, const std::string& name) {
@@ -45,7 +47,8 @@ void check_bounds(const Unknown& bounds, const std::string& name) {
           bounds.lower, bounds.upper);
 }
 
-void check_coefficient(const Coefficient& coefficient, const std::vector<Sizes>& shapes, const std::string& name) {
+void check_coefficient(const Coefficient& coefficient, const std::vector<Sizes>& shapes,
+                       const std::string& name) {
   if (const auto* constant = std::get_if<double>(&coefficient)) {
     require(std::isfinite(*constant), "{} is {}", name, *constant);
   } else if (const auto* function = std::get_if<Function>(&coefficient)) {
@@ -76,27 +79,31 @@ void check_axis(const Axis& axis, char name, int refine) {
   require(axis.first < axis.last && std::isfinite(axis.last - axis.first),
           "axis {} runs from {} to {}; it must increase", name, axis.first, axis.last);
   const bool periodic = axis.low.kind == Boundary::periodic;
-  require(periodic == (axis.high.kind == Boundary::periodic), "axis {} is periodic at only one of its faces", name);
+  require(periodic == (axis.high.kind == Boundary::periodic), "axis {} is periodic at only one of its faces",
+          name);
   require(periodic || axis.centering == Centering::node || refine % 2 == 1,
           "refine is {}; it must be odd, since axis {} is cell-centred", refine, name);
   for (const Face* face : {&axis.low, &axis.high}) {
     if (!face->value) continue;
     require(!periodic, "axis {} is periodic, so it takes no boundary_value", name);
     const auto* constant = std::get_if<double>(&*face->value);
-    require(constant != nullptr ? std::isfinite(*constant) : std::get<Function>(*face->value).evaluate != nullptr,
-            "a boundary_value of axis {} is neither a finite number nor a function", name);
+    require(
+        constant != nullptr ? std::isfinite(*constant) : std::get<Function>(*face->value).evaluate != nullptr,
+        "a boundary_value of axis {} is neither a finite number nor a function", name);
   }
 }
 
 void check_times(const std::vector<double>& times, const std::string& name) {
-  require(times.size() >= 2, "{} has {} time{}; it needs at least 2", name, times.size(), times.empty() ? "s" : "");
+  require(times.size() >= 2, "{} has {} time{}; it needs at least 2", name, times.size(),
+          times.empty() ? "s" : "");
   for (std::size_t n = 1; n < times.size(); ++n) {
     require(times[n] > times[n - 1] && std::isfinite(times[n] - times[0]),
             "the times of {} must increase, but t[{}] = {} follows {}", name, n, times[n], times[n - 1]);
   }
 }
 
-void check_experiment(const Experiment& experiment, const Model& model, const Sizes& frame, const std::string& name) {
+void check_experiment(const Experiment& experiment, const Model& model, const Sizes& frame,
+                      const std::string& name) {
   check_times(experiment.times, name);
   Sizes movie = frame;
   movie.insert(movie.begin(), experiment.times.size());
@@ -107,14 +114,16 @@ void check_experiment(const Experiment& experiment, const Model& model, const Si
   }
   if (experiment.weights) {
     check_shape(*experiment.weights, {movie, frame}, "the weights of " + name);
-    require(std::ranges::all_of(experiment.weights->values, [](double w) { return w >= 0 && std::isfinite(w); }),
-            "the weights of {} must be finite, and zero or positive", name);
+    require(
+        std::ranges::all_of(experiment.weights->values, [](double w) { return w >= 0 && std::isfinite(w); }),
+        "the weights of {} must be finite, and zero or positive", name);
   }
   require_positive(experiment.noise, "the noise of " + name);
   if (experiment.diffusion) check_diffusion(*experiment.diffusion, "the diffusion of " + name);
   if (experiment.potential) check_coefficient(*experiment.potential, {frame}, "the potential of " + name);
   if (experiment.initial) check_coefficient(*experiment.initial, {frame}, "the initial state of " + name);
-  check_coefficient(experiment.source ? *experiment.source : model.source, {frame, movie}, "the source of " + name);
+  check_coefficient(experiment.source ? *experiment.source : model.source, {frame, movie},
+                    "the source of " + name);
 }
 
 void check_pins(const std::vector<Pin>& pins) {
@@ -129,8 +138,8 @@ void check_network(const std::vector<HiddenLayer>& network) {
   require(network.size() <= kDeepestNetwork, "network has {} hidden layers; the limit is {}", network.size(),
           kDeepestNetwork);
   for (const HiddenLayer& layer : network) {
-    require(layer.width >= 1 && layer.width <= kWidestLayer, "network has a layer of width {}; it must be from 1 to {}",
-            layer.width, kWidestLayer);
+    require(layer.width >= 1 && layer.width <= kWidestLayer,
+            "network has a layer of width {}; it must be from 1 to {}", layer.width, kWidestLayer);
   }
 }
 
@@ -142,8 +151,8 @@ void validate(const Problem& problem, const Discretisation& discretisation) {
   require(discretisation.refine >= 1 && discretisation.refine <= kFinestRefinement,
           "refine is {}; it must be from 1 to {}", discretisation.refine, kFinestRefinement);
   const int steps = discretisation.time_steps.value_or(1);
-  require(steps >= 1 && steps <= static_cast<int>(kMostTimes), "time_steps is {}; it must be from 1 to {}", steps,
-          kMostTimes);
+  require(steps >= 1 && steps <= static_cast<int>(kMostTimes), "time_steps is {}; it must be from 1 to {}",
+          steps, kMostTimes);
   require(!problem.axes.empty() && problem.axes.size() <= 3, "the grid has {} axes; it needs 1, 2 or 3",
           problem.axes.size());
 
@@ -163,7 +172,8 @@ void validate(const Problem& problem, const Discretisation& discretisation) {
   check_pins(model.pins);
 
   require(!problem.experiments.empty() && problem.experiments.size() <= kMostExperiments,
-          "there are {} experiments; there must be from 1 to {}", problem.experiments.size(), kMostExperiments);
+          "there are {} experiments; there must be from 1 to {}", problem.experiments.size(),
+          kMostExperiments);
   std::size_t times = 0;
   for (std::size_t m = 0; m < problem.experiments.size(); ++m) {
     check_experiment(problem.experiments[m], model, frame, fmt::format("experiment {}", m));

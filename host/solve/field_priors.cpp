@@ -1,13 +1,14 @@
 #include "solve/field_priors.hpp"
 
 #include "solve/gauge.hpp"
-#include "solve/knob.hpp"
 
 namespace pdeid {
 namespace {
 
-/// A penalty beyond this many times the data's weight changes nothing, but hides the mode from `learn`.
-constexpr double kStrongestPenalty = 100;
+/// Penalties relative to the data's weight: one beyond the first changes nothing more, and under one beyond
+/// the second too little of a mode is left to learn from.
+constexpr double kStrongestPenalty = 1e4;
+constexpr double kStrongestSeenThrough = 100;
 
 /// What one experiment's data say of a mode of the initial state, and of a steady source in that mode.
 struct ModeInformation {
@@ -18,7 +19,7 @@ struct ModeInformation {
 ModeInformation mode_information(const Iterate& iterate, const Survey& survey, int m, const Values& masses,
                                  double eigenvalue) {
   // Only small parts of a state can grow for long.
-  static const double kMostGrowth = knob("GROW",3);
+  constexpr double kMostGrowth = 3;
   const Values& times = iterate.op().schedules()[m].times;
   const double* mass = &masses[iterate.op().level_bounds()[m]];
   double free = 1;
@@ -30,19 +31,22 @@ ModeInformation mode_information(const Iterate& iterate, const Survey& survey, i
     const double decay = (iterate.diffusion_of(m) * eigenvalue + survey.trials[m].mean_slope[n]) * step;
     const double kept = std::exp(-std::max(decay, -1.0));
     free = std::min(free * kept, kMostGrowth);
-    forced = std::min(forced * kept + step * (std::abs(decay) > 1e-6 ? (1 - kept) / decay : 1), kMostGrowth * times[n]);
+    forced = std::min(forced * kept + step * (std::abs(decay) > 1e-6 ? (1 - kept) / decay : 1),
+                      kMostGrowth * times[n]);
     information.initial += mass[n] * free * free;
     information.source += mass[n] * forced * forced;
     overlap += mass[n] * free * forced;
   }
   if (iterate.equation().trials()[m].initial == kernels::kNone && information.initial > 0) {
-    information.source = std::max(information.source - square(overlap) / information.initial, 0.1 * information.source);
+    information.source =
+        std::max(information.source - square(overlap) / information.initial, 0.1 * information.source);
   }
   return information;
 }
 
 const std::optional<double>& weight_of(const Penalties& penalties, Role role) {
-  return role == Role::initial ? penalties.initial : (role == Role::source ? penalties.source : penalties.potential);
+  return role == Role::initial ? penalties.initial
+                               : (role == Role::source ? penalties.source : penalties.potential);
 }
 
 }  // namespace
@@ -65,7 +69,8 @@ FieldPriors::FieldPriors(const Iterate& iterate, const Survey& survey, const Pen
     if (const auto& weight = weight_of(given, entry.role)) {
       // The mean square of the Laplacian, but for the very lowest modes.
       entry.given = true;
-      entry.roughness = {.amplitude = static_cast<double>(equation.grid().nodes()) / *weight, .knee = 1, .power = 2};
+      entry.roughness = {
+          .amplitude = static_cast<double>(equation.grid().nodes()) / *weight, .knee = 1, .power = 2};
       continue;
     }
     // Until the data have spoken: features of a tenth of the box, as large as the state or as its rates.
@@ -74,7 +79,9 @@ FieldPriors::FieldPriors(const Iterate& iterate, const Survey& survey, const Pen
     for (Index k = 0; k < iterate.op().points(); ++k) {
       sum += live_modes(entry)[k] * entry.roughness.variance(eigenvalues(entry)[k]);
     }
-    const double size = entry.role == Role::initial ? 1 : square(survey.speed) / coupling(entry, survey, entry.experiments[0]);
+    const double size = entry.role == Role::initial
+                            ? 1
+                            : square(survey.speed) / coupling(entry, survey, entry.experiments[0]);
     entry.roughness.amplitude = size * static_cast<double>(equation.grid().nodes()) / sum;
   }
 }
@@ -105,28 +112,32 @@ void FieldPriors::weigh(Entry& entry, const Survey& survey) const {
   for (const int m : entry.experiments) {
     for (int band = 0; band < std::ssize(information); ++band) {
       const ModeInformation mode = mode_information(iterate_, survey, m, masses, band_centre(band));
-      information[band] += entry.role == Role::initial ? mode.initial : mode.source * coupling(entry, survey, m);
+      information[band] +=
+          entry.role == Role::initial ? mode.initial : mode.source * coupling(entry, survey, m);
     }
     const auto& bounds = iterate_.op().level_bounds();
     frame_weight += *std::max_element(masses.begin() + bounds[m], masses.begin() + bounds[m + 1]);
   }
   // Shrinking the initial state biases D, for a smaller D explains the same data by a smaller start.
   // A wider prior keeps most of the smoothing and little of that.
-  const double widening = entry.role == Role::initial && !entry.given ? knob("WIDEN",8) : 1;
+  const double widening = entry.role == Role::initial && !entry.given ? 8 : 1;
   entry.drag = 0;
-  const double strong = knob("STRONG",1e4);
   entry.information = entry.penalty = Values(spectrum.size(), 0.0);
   for (std::size_t k = 0; k < spectrum.size(); ++k) {
     if (live_modes(entry)[k] == 0) continue;
     entry.information[k] = information[band_of(spectrum[k])];
-    const double strongest = strong * (entry.role == Role::initial ? std::max(frame_weight, entry.information[k]) : information[0]);
+    const double strongest =
+        kStrongestPenalty *
+        (entry.role == Role::initial ? std::max(frame_weight, entry.information[k]) : information[0]);
     const double penalty = entry.noise_variance / (widening * entry.roughness.variance(spectrum[k]));
     if (spectrum[k] > 0) entry.penalty[k] = entry.given ? penalty : std::min(penalty, strongest);
     if (entry.role != Role::initial || spectrum[k] == 0) continue;
-    // The expected slope of the mode's cost: from the noise that it fits, and from the signal that it shrinks.
+    // The expected slope of the mode's cost: from the noise that it fits, and from the signal that it
+    // shrinks.
     const int band = band_of(spectrum[k]);
     const double ratio = entry.information[k] / entry.penalty[k];
-    const double fading = std::log((information[band] + 1e-300) / (information[band + 1] + 1e-300)) / std::log(band_centre(band + 1) / band_centre(band));
+    const double fading = std::log((information[band] + 1e-300) / (information[band + 1] + 1e-300)) /
+                          std::log(band_centre(band + 1) / band_centre(band));
     entry.drag += std::min(fading, 2.0) * ratio * (1 + ratio / widening) / square(1 + ratio);
   }
 }
@@ -147,15 +158,18 @@ void FieldPriors::apply(const Survey& survey, double variance, double inflation,
     Values curvature = entry.penalty;
     for (const int m : entry.experiments) {
       const Metric& metric = op.metrics()[m];
-      const double weight = metric.equation_weight * op.schedules()[m].times.back() * coupling(entry, survey, m);
+      const double weight =
+          metric.equation_weight * op.schedules()[m].times.back() * coupling(entry, survey, m);
       for (Index k = 0; k < points; ++k) {
-        curvature[k] += entry.role == Role::initial ? metric.equation_weight
-                                                    : weight / (metric.diffusion * field_space_.eigenvalues[k] + metric.kappa);
+        curvature[k] += entry.role == Role::initial
+                            ? metric.equation_weight
+                            : weight / (metric.diffusion * field_space_.eigenvalues[k] + metric.kappa);
       }
     }
     for (Index k = 0; k < points; ++k) {
       penalties.fields[entry.field * points + k] = entry.penalty[k];
-      inverses[entry.field * points + k] = k == 0 && entry.fixed_mean ? 0 : field_space_.live_modes[k] / curvature[k];
+      inverses[entry.field * points + k] =
+          k == 0 && entry.fixed_mean ? 0 : field_space_.live_modes[k] / curvature[k];
     }
   }
   equations.set_field_penalties(penalties, inverses);
@@ -168,7 +182,8 @@ Values FieldPriors::modes(const Entry& entry) const {
   if (entry.field != kernels::kNone) {
     return field_space_.basis.read_modes(iterate_.unknowns().from(op.field_slice(entry.field) * op.points()));
   }
-  Values values = op.space().residual_basis.read_modes(op.residuals().from(op.level_bounds()[entry.experiments[0]] * op.points()));
+  Values values = op.space().residual_basis.read_modes(
+      op.residuals().from(op.level_bounds()[entry.experiments[0]] * op.points()));
   for (Index k = 0; k < op.points(); ++k) values[k] /= std::max(eigenvalues(entry)[k], 1.0);
   return values;
 }
@@ -181,7 +196,7 @@ double FieldPriors::learn(const Survey& survey) {
     const Values& spectrum = eigenvalues(entry);
     std::vector<Band> bands(band_of(std::ranges::max(spectrum)) + 1);
     for (std::size_t k = 0; k < values.size(); ++k) {
-      if (entry.penalty[k] == 0 || entry.penalty[k] > 1.01 * kStrongestPenalty * entry.information[k]) continue;
+      if (entry.penalty[k] == 0 || entry.penalty[k] > kStrongestSeenThrough * entry.information[k]) continue;
       Band& band = bands[band_of(spectrum[k])];
       ++band.count;
       band.sum_of_squares += square(values[k] * (1 + entry.penalty[k] / entry.information[k]));
@@ -191,7 +206,6 @@ double FieldPriors::learn(const Survey& survey) {
     const double before = degrees_of_freedom(entry);
     entry.roughness = likeliest_roughness(bands);
     weigh(entry, survey);
-    TRACE("  field role %d dof %.1f -> %.1f amp %.3g knee %.3g power %g\n", (int)entry.role, before, degrees_of_freedom(entry), entry.roughness.amplitude, entry.roughness.knee, entry.roughness.power);
     change = std::max(change, std::abs(std::log((degrees_of_freedom(entry) + 3) / (before + 3))));
   }
   return change;
@@ -213,7 +227,8 @@ double FieldPriors::degrees_of_freedom() const {
 
 Vector FieldPriors::drag() const {
   Vector total = Vector::Zero(std::ssize(iterate_.diffusion));
-  for (const Entry& entry : entries_) total(iterate_.equation().trials()[entry.experiments[0]].diffusion) += entry.drag;
+  for (const Entry& entry : entries_)
+    total(iterate_.equation().trials()[entry.experiments[0]].diffusion) += entry.drag;
   return total;
 }
 
@@ -229,7 +244,10 @@ Penalties FieldPriors::weights() const {
     for (std::size_t k = 1; k < spectrum.size(); ++k) halved = distance(k) < distance(halved) ? k : halved;
     const double weight = entry.penalty[halved] / entry.noise_variance / square(1 + spectrum[halved]) *
                           static_cast<double>(iterate_.op().grid().nodes());
-    if (weight > 0) (entry.role == Role::initial ? result.initial : (entry.role == Role::source ? result.source : result.potential)) = weight;
+    if (weight > 0)
+      (entry.role == Role::initial ? result.initial
+                                   : (entry.role == Role::source ? result.source : result.potential)) =
+          weight;
   }
   return result;
 }

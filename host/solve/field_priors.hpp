@@ -21,7 +21,8 @@ class FieldPriors {
 
   /// How many modes of all fields the data decide.
   [[nodiscard]] double degrees_of_freedom() const;
-  /// For each diffusion, how hard the penalties on initial states drag its logarithm down, in noise variances.
+  /// For each diffusion, how hard the penalties on initial states drag its logarithm down, in noise
+  /// variances.
   [[nodiscard]] Vector drag() const;
   /// The weight of the roughness of each kind, in the form that the options take.
   [[nodiscard]] Penalties weights() const;

@@ -1,7 +1,6 @@
 #include "solve/first_guess.hpp"
 
 #include "solve/tuning.hpp"
-#include "solve/knob.hpp"
 
 namespace pdeid {
 namespace {
@@ -69,7 +68,8 @@ double diffusion_scale(const Survey& survey) {
 /// The cost is quadratic, so differences of its values and gradients give the normal equations exactly.
 double regress(Iterate& iterate, FrozenState& cost, double diffusion, double speed) {
   const Index pins = std::ssize(iterate.equation().problem().model.pins);
-  const LawPrior prior = iterate.basis().pinned(speed * iterate.basis().polynomials(kDegree + static_cast<int>(pins)));
+  const LawPrior prior =
+      iterate.basis().pinned(speed * iterate.basis().polynomials(kDegree + static_cast<int>(pins)));
   const Matrix columns = leading_power(prior.factor * prior.factor.transpose(), 0.5, 1e-8);
   const Index size = columns.cols();
   cost.set_diffusion(diffusion);
@@ -91,7 +91,7 @@ double regress(Iterate& iterate, FrozenState& cost, double diffusion, double spe
     const double stiffness = (doubled.cost + without) / 2 - base.cost - coupling.dot(response);
     const double pull = (doubled.cost - without) / 4 - gradient.dot(response);
     // Noise in the start biases D towards zero, from where it would not return.
-    const double change = stiffness > 0 ? std::clamp(-pull / stiffness, knob("DLOW",-0.8), 9.0) : 0;
+    const double change = stiffness > 0 ? std::clamp(-pull / stiffness, -0.8, 9.0) : 0;
     gradient += change * coupling;
     diffusion *= 1 + change;
   }
@@ -109,7 +109,6 @@ void guess_law_and_diffusion(Iterate& iterate, const Options& options) {
     for (int pass = 0; pass < 2; ++pass) {
       cost.set_diffusion(diffusion);
       iterate.op().set_metrics(metrics_for(iterate, surveyed, options.kappa, {}));
-      TRACE("guess D %g speed %g\n", diffusion*iterate.equation().diffusion_unit(), surveyed.speed);
       diffusion = regress(iterate, cost, diffusion, std::max(surveyed.speed, 0.1));
       surveyed = survey(iterate, iterate.law_at_knots());
     }

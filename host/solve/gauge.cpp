@@ -27,8 +27,8 @@ double centre(const Iterate& iterate, Role role) {
         op.grid().for_each_node([&](const Node& /*node*/, Index offset) { slice[offset] -= mean; });
         op.write_slice(iterate.unknowns(), op.field_slice(f), slice);
       } else {
-        mean += to_vector(op.grid().sample(slice)).mean() * static_cast<double>(fields[f].experiments.size()) /
-                iterate.equation().trial_count();
+        mean += to_vector(op.grid().sample(slice)).mean() *
+                static_cast<double>(fields[f].experiments.size()) / iterate.equation().trial_count();
       }
     }
   }

@@ -1,16 +1,16 @@
 #include "solve/information.hpp"
 
-#include "solve/knob.hpp"
-
 namespace pdeid {
 
-Information::Information(const Iterate& iterate, const LawPrior& prior, const Matrix& curvature) : iterate_(iterate) {
+Information::Information(const Iterate& iterate, const LawPrior& prior, const Matrix& curvature)
+    : iterate_(iterate) {
   for (Index d = 0; d < std::ssize(iterate.diffusion); ++d) {
     if (iterate.equation().diffusions()[d].unknown) diffusions_.push_back(d);
   }
   const Spectrum spectrum = symmetric_spectrum(prior.factor.transpose() * curvature * prior.factor);
   const Index rank = (spectrum.values.array() > 1e-14 * spectrum.values(0)).count();
-  changes_ = prior.factor * spectrum.vectors.leftCols(rank) * spectrum.values.head(rank).cwiseSqrt().cwiseInverse().asDiagonal();
+  changes_ = prior.factor * spectrum.vectors.leftCols(rank) *
+             spectrum.values.head(rank).cwiseSqrt().cwiseInverse().asDiagonal();
   amounts_ = changes_.transpose() * curvature;
   spreads_ = spectrum.values.head(rank);
 }
@@ -40,7 +40,8 @@ double Information::softening() const {
   return measured() < 2 ? 1 : largest;
 }
 
-bool Information::measure(NormalEquations& equations, const NoiseReport& noise, Index count, double variance) {
+bool Information::measure(NormalEquations& equations, const NoiseReport& noise, Index count,
+                          double variance) {
   const std::size_t before = sketches_.size();
   const Vector no_diffusion = Vector::Zero(std::ssize(iterate_.diffusion));
   for (Index j = std::ssize(sketches_); j < unknown_diffusions(); ++j) {
@@ -62,7 +63,8 @@ double Information::inflation() const {
 /// A row for each change, measured or not.
 Matrix Information::all_amounts() const {
   const Index law_size = changes_.rows();
-  Matrix amounts = Matrix::Zero(unknown_diffusions() + changes_.cols(), law_size + std::ssize(iterate_.diffusion));
+  Matrix amounts =
+      Matrix::Zero(unknown_diffusions() + changes_.cols(), law_size + std::ssize(iterate_.diffusion));
   for (Index j = 0; j < unknown_diffusions(); ++j) amounts(j, law_size + diffusions_[j]) = 1;
   amounts.bottomLeftCorner(changes_.cols(), law_size) = amounts_;
   return amounts;
@@ -85,7 +87,8 @@ LinearModel Information::model(const Vector& gradient) const {
   const Spectrum spectrum = symmetric_spectrum(products.cwiseQuotient(sizes * sizes.transpose()));
   const Vector roots = spectrum.values.cwiseMax(1e-12).cwiseSqrt();
   Vector pulls(products.rows());
-  pulls << gradient.tail(std::ssize(iterate_.diffusion))(diffusions_), changes_.transpose() * gradient.head(changes_.rows());
+  pulls << gradient.tail(std::ssize(iterate_.diffusion))(diffusions_),
+      changes_.transpose() * gradient.head(changes_.rows());
   Vector scales = sizes;
   scales.head(count).array() *= (inflation() / to_vector(inflations_).array()).sqrt();
   return {.matrix = roots.asDiagonal() * spectrum.vectors.transpose() * scales.asDiagonal() * all_amounts(),
@@ -96,7 +99,9 @@ Valleys Information::valleys() const {
   const Index count = std::ssize(fields_);
   if (count < unknown_diffusions() + 1) return {};
   const Matrix amounts = all_amounts();
-  return {.fields = fields_, .amounts = amounts.topRows(count), .curvature = amounts.transpose() * gram(count, 1) * amounts};
+  return {.fields = fields_,
+          .amounts = amounts.topRows(count),
+          .curvature = amounts.transpose() * gram(count, 1) * amounts};
 }
 
 }  // namespace pdeid

@@ -12,7 +12,8 @@ double table_tolerance(const Backend& backend) {
 }  // namespace
 
 Iterate::Iterate(Backend& backend, const Equation& equation, std::vector<Samples> data,
-                 const std::vector<Movie>& starts, std::vector<Schedule> schedules, std::vector<HiddenLayer> hidden)
+                 const std::vector<Movie>& starts, std::vector<Schedule> schedules,
+                 std::vector<HiddenLayer> hidden)
     : samples(std::move(data)),
       backend_(&backend),
       equation_(&equation),
@@ -38,8 +39,8 @@ Iterate::Iterate(Backend& backend, const Equation& equation, std::vector<Samples
 }
 
 template <class Source>
-void Iterate::lay_out(std::vector<Schedule> schedules, double layer_width, const std::vector<Values>& source_times,
-                      Source source) {
+void Iterate::lay_out(std::vector<Schedule> schedules, double layer_width,
+                      const std::vector<Values>& source_times, Source source) {
   op_.reset();
   op_ = std::make_unique<Operator>(*backend_, *equation_, std::move(schedules), layer_width);
   unknowns_ = op_->make_vector();
@@ -56,7 +57,8 @@ void Iterate::lay_out(std::vector<Schedule> schedules, double layer_width, const
       equation_->impose_boundary_values(m, schedule.times[n], slice);
       op_->write_slice(unknowns_, op_->level_bounds()[m] + n, slice);
     }
-    for (int frame = 0; frame < samples[m].data.frames(); ++frame) op_->set_data(m, frame, samples[m].data.frame(frame));
+    for (int frame = 0; frame < samples[m].data.frames(); ++frame)
+      op_->set_data(m, frame, samples[m].data.frame(frame));
   }
   upload_weights(samples, *op_);
 }

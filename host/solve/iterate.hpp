@@ -13,8 +13,8 @@ namespace pdeid {
 class Iterate {
  public:
   /// Interpolates `starts` in time. The law is zero, and so are unknown diffusions.
-  Iterate(Backend& backend, const Equation& equation, std::vector<Samples> data, const std::vector<Movie>& starts,
-          std::vector<Schedule> schedules, std::vector<HiddenLayer> hidden);
+  Iterate(Backend& backend, const Equation& equation, std::vector<Samples> data,
+          const std::vector<Movie>& starts, std::vector<Schedule> schedules, std::vector<HiddenLayer> hidden);
 
   [[nodiscard]] Backend& backend() const { return *backend_; }
   [[nodiscard]] const Equation& equation() const { return *equation_; }
@@ -23,7 +23,9 @@ class Iterate {
   [[nodiscard]] const LawBasis& basis() const { return basis_; }
   [[nodiscard]] const std::vector<HiddenLayer>& hidden() const { return hidden_; }
   [[nodiscard]] Vector law_at_knots() const { return basis_.at_knots() * law; }
-  [[nodiscard]] double diffusion_of(int experiment) const { return diffusion[equation_->trials()[experiment].diffusion]; }
+  [[nodiscard]] double diffusion_of(int experiment) const {
+    return diffusion[equation_->trials()[experiment].diffusion];
+  }
 
   /// An experiment's part of a vector, at the data's times and places.
   [[nodiscard]] Movie frames(const Reals& vector, int experiment) const;
@@ -52,7 +54,8 @@ class Iterate {
   std::int64_t applications = 0;
 
  private:
-  /// Makes the operator, and fills each level from `source(experiment, level)` at the levels of `source_times`.
+  /// Makes the operator, and fills each level from `source(experiment, level)` at the levels of
+  /// `source_times`.
   template <class Source>
   void lay_out(std::vector<Schedule> schedules, double layer_width, const std::vector<Values>& source_times,
                Source source);

@@ -3,7 +3,6 @@
 #include <optional>
 
 #include "solve/verdict.hpp"
-#include "solve/knob.hpp"
 
 namespace pdeid {
 namespace {
@@ -37,7 +36,8 @@ StopReason stop_reason(Halt halt, Stopping rule) {
     case Halt::count:
       return rule == Stopping::count ? StopReason::count : StopReason::iteration_limit;
     case Halt::diverged:
-      throw std::runtime_error("the Landweber iteration diverged, so there is no result; try the Tikhonov method");
+      throw std::runtime_error(
+          "the Landweber iteration diverged, so there is no result; try the Tikhonov method");
     default:
       return StopReason::cancelled;
   }
@@ -83,12 +83,14 @@ void LandweberIteration::set_norms(const Survey& survey) {
   const bool plain = options_.landweber.plain;
   std::vector<Metric> metrics = metrics_for(iterate_, survey, options_.kappa, {});
   for (int m = 0; m < std::ssize(metrics); ++m) {
-    if (plain && !options_.kappa && all_dirichlet(op_.grid()) && iterate_.diffusion_of(m) > 0) metrics[m].kappa = 0;
+    if (plain && !options_.kappa && all_dirichlet(op_.grid()) && iterate_.diffusion_of(m) > 0)
+      metrics[m].kappa = 0;
     const double density = data_density(iterate_, m, metrics[m].misfit_weight);
-    metrics[m].equation_weight = options_.beta || plain ? options_.beta.value_or(1) * density : knob("LBETA",1) * metrics[m].equation_weight;
+    if (options_.beta || plain) metrics[m].equation_weight = options_.beta.value_or(1) * density;
   }
   op_.set_metrics(metrics);
-  op_.set_state_norm(plain ? std::vector<kernels::NormLevel>(op_.levels()) : fitted_norm(iterate_, survey), plain);
+  op_.set_state_norm(plain ? std::vector<kernels::NormLevel>(op_.levels()) : fitted_norm(iterate_, survey),
+                     plain);
   if (!plain) op_.set_face_stiffness(face_stiffness(iterate_, survey, reference_variance(iterate_.samples)));
   for (int m = 0; m < std::ssize(metrics); ++m) {
     const Values none(op_.points(), 0.0);
@@ -201,9 +203,10 @@ kernels::Steer LandweberIteration::steering(const Survey& survey) {
     steer.discrepancy = square(rules.discrepancy_factor) * samples * reference_variance(iterate_.samples);
   }
   if (rules.stopping == Stopping::settled) {
-    // The cost is about the number of samples times the noise's variance, so this is a gain of a few variances.
-    steer.insignificant = knob("LINSIG",4) / samples;
-    steer.settled = knob("LSET",1e-3);
+    // The cost is about the number of samples times the noise's variance, so this is a gain of a few
+    // variances.
+    steer.insignificant = 4 / samples;
+    steer.settled = 1e-3;
   }
   steer.knot_count = static_cast<int>(occupancy_.size());
   steer.law = law_.at_knots().data();
@@ -235,13 +238,14 @@ Outcome landweber(Iterate& iterate, const Options& options) {
   for (int next_survey = kBatch; state.halt == Halt::running;) {
     for (int k = std::min(kBatch, most + 1 - state.iteration); k > 0; --k) iteration->step();
     state = iteration->state();
-    TRACE("it %d eq %g misfit %g scale %g since %d\n", state.iteration, state.equation, state.misfit, state.step_scale.wide, state.steps_since_restart);
     if (!record_progress(iterate, options, state.iteration, state.equation, state.misfit, summary)) break;
     if (state.halt != Halt::running || state.iteration < next_survey) continue;
     next_survey = 2 * state.iteration;
     iteration->store();
     surveyed = survey(iterate, iterate.law_at_knots());
-    if (iterate.basis().covers(surveyed.range) && (options.landweber.plain || metrics_hold(iterate, surveyed, options.kappa))) continue;
+    if (iterate.basis().covers(surveyed.range) &&
+        (options.landweber.plain || metrics_hold(iterate, surveyed, options.kappa)))
+      continue;
     iteration.reset();
     iterate.rebase(iterate.hidden(), surveyed.range);
     iteration.emplace(iterate, options, survey(iterate, iterate.law_at_knots()), state.iteration);
@@ -249,8 +253,7 @@ Outcome landweber(Iterate& iterate, const Options& options) {
   summary.stop_reason = stop_reason(state.halt, options.landweber.stopping);
   outcome.network = iteration->store();
   iterate.applications += state.iteration;
-  const Metric& metric = iterate.op().metrics().front();
-  summary.settings.beta = metric.equation_weight / data_density(iterate, 0, metric.misfit_weight);
+  summary.settings.beta = relative_equation_weight(iterate);
   summary.settings.noise_model = NoiseModel::constant;
   leave_unjudged(summary);
   return outcome;

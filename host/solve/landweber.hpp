@@ -35,7 +35,9 @@ class LandweberIteration {
   void set_rules(const Steps& steps, bool bounded) const;
   [[nodiscard]] kernels::Steer steering(const Survey& survey);
 
-  [[nodiscard]] double* diffusions(const Buffer<double>& scalars) const { return scalars.data() + law_.size(); }
+  [[nodiscard]] double* diffusions(const Buffer<double>& scalars) const {
+    return scalars.data() + law_.size();
+  }
   [[nodiscard]] Point point() const { return law_.point(diffusions(scalars_), diffusion_term_); }
   void take_gradient(Field direction, const kernels::Steer& steer) const;
   void update(Field fields, Field previous_fields, const Buffer<double>& scalars,

@@ -25,8 +25,9 @@ Interval with_pins(Interval range, const Equation& equation) {
   for (const Pin& pin : equation.problem().model.pins) {
     const double at = equation.scaling().scaled(pin.u);
     if (at < -kFarthest || at > 1 + kFarthest) {
-      throw InputError(fmt::format("the pin at u = {} lies too far from the data, which run from {:.6g} to {:.6g}",
-                                   pin.u, equation.scaling().unscaled(0), equation.scaling().unscaled(1)));
+      throw InputError(
+          fmt::format("the pin at u = {} lies too far from the data, which run from {:.6g} to {:.6g}", pin.u,
+                      equation.scaling().unscaled(0), equation.scaling().unscaled(1)));
     }
     range = {std::min(range.lower, at), std::max(range.upper, at)};
   }
@@ -52,13 +53,14 @@ LawBasis::LawBasis(const Equation& equation, const std::vector<HiddenLayer>& hid
     // The state's extremes are noise, so h need only be defined a little inside them.
     const double inset = 0.05 * (needed.upper - needed.lower);
     return finite_values([&](double v) { return equation.sink(v); }, points,
-                         {std::max(needed.lower, 0.0) + inset, std::min(needed.upper, 1.0) - inset}, "known_sink",
-                         equation.scaling());
+                         {std::max(needed.lower, 0.0) + inset, std::min(needed.upper, 1.0) - inset},
+                         "known_sink", equation.scaling());
   };
   // A wave of sixteen units stands for the laws that the network is wide enough to learn.
   const double wavenumber = 0.4 * hidden.back().width / (range.upper - range.lower);
   const LawNetwork wave = network(project((wavenumber * nodes_).array().sin().matrix()));
-  grid_ = knots_for(range, [&](const Vector& points) { return Vector(wave(points) + sink(points)); }, tolerance);
+  grid_ =
+      knots_for(range, [&](const Vector& points) { return Vector(wave(points) + sink(points)); }, tolerance);
   at_knots_ = at(grid_.positions);
   sink_ = sink(grid_.positions);
 
@@ -90,15 +92,17 @@ Matrix LawBasis::project(const Matrix& values) const {
 Matrix LawBasis::polynomials(int degree) const {
   const Vector x = Vector::LinSpaced(nodes_.size(), -1, 1);
   Matrix values(nodes_.size(), degree + 1);
-  for (int k = 0; k <= degree; ++k) values.col(k) = x.unaryExpr([&](double at) { return std::legendre(k, std::clamp(at, -1.0, 1.0)); });
+  for (int k = 0; k <= degree; ++k)
+    values.col(k) = x.unaryExpr([&](double at) { return std::legendre(k, std::clamp(at, -1.0, 1.0)); });
   return project(values);
 }
 
 Matrix LawBasis::process(const Smoothness& smoothness) const {
   const Index count = nodes_.size();
-  const Vector by_distance = Vector::LinSpaced(count, 0, 1 / smoothness.length).unaryExpr([&](double distance) {
-    return correlation(smoothness.family, distance);
-  });
+  const Vector by_distance =
+      Vector::LinSpaced(count, 0, 1 / smoothness.length).unaryExpr([&](double distance) {
+        return correlation(smoothness.family, distance);
+      });
   Matrix kernel(count, count);
   for (Index j = 0; j < count; ++j) {
     for (Index i = 0; i < count; ++i) kernel(i, j) = by_distance(std::abs(i - j));
@@ -110,7 +114,8 @@ LawPrior LawBasis::pinned(const Matrix& factor) const {
   LawPrior prior{.mean = Vector::Zero(size()), .factor = factor};
   if (at_pins_.rows() == 0) return prior;
   const Matrix reach = at_pins_ * prior.factor;
-  const Matrix inverse = least_squares(reach, Matrix::Identity(reach.rows(), reach.rows()), 1e-10 * reach.norm());
+  const Matrix inverse =
+      least_squares(reach, Matrix::Identity(reach.rows(), reach.rows()), 1e-10 * reach.norm());
   prior.mean = prior.factor * (inverse * pin_values_);
   prior.factor -= prior.factor * inverse * reach;
   return prior;
@@ -119,7 +124,8 @@ LawPrior LawBasis::pinned(const Matrix& factor) const {
 Matrix knot_slopes(const KnotGrid& grid, const Matrix& values) {
   const Index inner = values.rows() - 2;
   Matrix slopes(values.rows(), values.cols());
-  slopes.middleRows(1, inner) = (values.bottomRows(inner) - values.topRows(inner)) * (grid.knots.inverse_spacing.wide / 2);
+  slopes.middleRows(1, inner) =
+      (values.bottomRows(inner) - values.topRows(inner)) * (grid.knots.inverse_spacing.wide / 2);
   slopes.row(0) = slopes.row(1);
   slopes.row(inner + 1) = slopes.row(inner);
   return slopes;

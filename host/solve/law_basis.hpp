@@ -25,7 +25,8 @@ class LawBasis {
  public:
   LawBasis() = default;
   /// Covers `needed` and the pins, with a margin. The table matches the network to about `tolerance`.
-  LawBasis(const Equation& equation, const std::vector<HiddenLayer>& hidden, const Interval& needed, double tolerance);
+  LawBasis(const Equation& equation, const std::vector<HiddenLayer>& hidden, const Interval& needed,
+           double tolerance);
 
   [[nodiscard]] Index size() const { return to_output_.cols(); }
   [[nodiscard]] const KnotGrid& grid() const { return grid_; }

@@ -15,7 +15,8 @@ namespace pdeid {
 
 constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 
-constexpr Interval kEmptySpan{std::numeric_limits<double>::infinity(), -std::numeric_limits<double>::infinity()};
+constexpr Interval kEmptySpan{std::numeric_limits<double>::infinity(),
+                              -std::numeric_limits<double>::infinity()};
 
 /// Widens the span to hold the value, unless that is NaN.
 inline void include(Interval& span, double value) {
@@ -37,7 +38,9 @@ struct Movie : Array {
   [[nodiscard]] Index size() const { return std::ssize(values); }
   [[nodiscard]] int frames() const { return static_cast<int>(shape[0]); }
   [[nodiscard]] Index frame_size() const { return size() / frames(); }
-  [[nodiscard]] std::span<const double> frame(int n) const { return {&values[n * frame_size()], values.size() / shape[0]}; }
+  [[nodiscard]] std::span<const double> frame(int n) const {
+    return {&values[n * frame_size()], values.size() / shape[0]};
+  }
 
   [[nodiscard]] Index strands(int axis) const { return size() / static_cast<Index>(shape[axis]); }
   [[nodiscard]] Strand strand(int axis, Index which) const;
@@ -46,7 +49,8 @@ struct Movie : Array {
   void sample_strands(int axis, Visit visit) const {
     constexpr Index kEnough = 1 << 19;
     const Index skip = (size() / kEnough) | 1;
-    for (Index which = skip / 2 % strands(axis); which < strands(axis); which += skip) visit(strand(axis, which));
+    for (Index which = skip / 2 % strands(axis); which < strands(axis); which += skip)
+      visit(strand(axis, which));
   }
 };
 
@@ -76,7 +80,8 @@ Movie deviations(Movie movie, bool by_strand);
 /// The least and the greatest value, once this many have been dropped at each end.
 std::pair<double, double> range_without(Values values, Index dropped);
 
-/// The standard deviation of Gaussian values of mean zero, from their squares, whatever outliers are among them.
+/// The standard deviation of Gaussian values of mean zero, from their squares, whatever outliers are among
+/// them.
 double trimmed_deviation(Values squares);
 
 inline double square(double value) {

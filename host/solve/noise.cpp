@@ -1,7 +1,6 @@
 #include "solve/noise.hpp"
 
 #include <array>
-#include "solve/knob.hpp"
 
 namespace pdeid {
 namespace {
@@ -31,7 +30,8 @@ Residuals residuals_of(const Iterate& iterate, int m) {
   const Samples& samples = iterate.samples[m];
   Residuals residuals{.state = iterate.frames(iterate.unknowns(), m), .errors = samples.data};
   for (Index i = 0; i < samples.data.size(); ++i) {
-    residuals.errors.values[i] = (samples.data.values[i] - residuals.state.values[i]) * std::sqrt(samples.given_weight(i));
+    residuals.errors.values[i] =
+        (samples.data.values[i] - residuals.state.values[i]) * std::sqrt(samples.given_weight(i));
   }
   if (samples.count > 2 * samples.data.frame_size() || samples.frame_weight(samples.data.frames() - 1) > 0) {
     residuals.first_judged = samples.data.frame_size();
@@ -51,7 +51,9 @@ class Profile {
     constexpr Index kMostBins = 12;
     std::vector<std::pair<double, double>> pairs;
     for (const Residuals& one : all) {
-      sample_errors(one, [&](Index i) { pairs.emplace_back(one.state.values[i], square(one.errors.values[i] / one.deviation)); });
+      sample_errors(one, [&](Index i) {
+        pairs.emplace_back(one.state.values[i], square(one.errors.values[i] / one.deviation));
+      });
     }
     // By the state alone: on a plateau, ties broken by the error would sort the errors into the bins.
     std::ranges::stable_sort(pairs, {}, &std::pair<double, double>::first);
@@ -59,7 +61,8 @@ class Profile {
     const Index bins = std::min(count / kFewestInBin, kMostBins);
     for (Index bin = 0; bin < bins; ++bin) {
       Values squares;
-      for (Index i = count * bin / bins; i < count * (bin + 1) / bins; ++i) squares.push_back(pairs[i].second);
+      for (Index i = count * bin / bins; i < count * (bin + 1) / bins; ++i)
+        squares.push_back(pairs[i].second);
       states_.push_back(pairs[count * (2 * bin + 1) / (2 * bins)].first + 1e-12 * static_cast<double>(bin));
       deviations_.push_back(std::max(trimmed_deviation(std::move(squares)), kLeast));
     }
@@ -99,8 +102,8 @@ Movie standardised(const Residuals& residuals, const Profile& profile) {
   return movie;
 }
 
-/// A fit takes the smoothest part out of the noise, which lowers all the residuals' correlations alike. The dip
-/// below zero that follows their fall shows by how much.
+/// A fit takes the smoothest part out of the noise, which lowers all the residuals' correlations alike. The
+/// dip below zero that follows their fall shows by how much.
 double dip_after_fall(const LagProducts& products) {
   int crossing = 1;
   while (crossing <= products.lags() && products.correlation(crossing) > 0) ++crossing;
@@ -134,14 +137,15 @@ void measure_correlations(const std::vector<Movie>& errors, NoiseReport& report)
     const double dip = dip_after_fall(products);
     report.hidden_variance = std::max(report.hidden_variance, dip);
     Values& correlation = report.correlations[axis];
-    for (int lag = 1; lag <= kMostLags && products.pairs(lag) > 0 && products.correlation(lag) + dip > 0.01; ++lag) {
+    for (int lag = 1; lag <= kMostLags && products.pairs(lag) > 0 && products.correlation(lag) + dip > 0.01;
+         ++lag) {
       correlation.push_back(std::min((products.correlation(lag) + dip) / (1 + dip), correlation.back()));
     }
   }
 }
 
 /// The signs that tell an error of the model from correlated noise: it lasts, or it is concentrated.
-void describe_shape(const std::vector<Residuals>& all, const Profile& profile, NoiseReport& report) {
+bool unlike_noise(const std::vector<Residuals>& all, const Profile& profile) {
   const int lag = std::clamp(all[0].errors.frames() / 5, 2, 1000);
   LagProducts products(lag);
   std::array<double, 3> moments{};
@@ -152,8 +156,9 @@ void describe_shape(const std::vector<Residuals>& all, const Profile& profile, N
       moments = {moments[0] + 1, moments[1] + squared, moments[2] + square(squared)};
     });
   }
-  report.kurtosis = moments[2] * moments[0] / (square(moments[1]) + 1e-300);
-  report.persistence = products.correlation(lag) / std::max(products.correlation(1), 0.1);
+  // Gaussian noise has a kurtosis of three.
+  return moments[2] * moments[0] > 4.5 * square(moments[1]) ||
+         products.correlation(lag) > 0.25 * std::max(products.correlation(1), 0.1);
 }
 
 bool has_outliers(const std::vector<Residuals>& all, const Profile& profile) {
@@ -173,7 +178,7 @@ bool has_outliers(const std::vector<Residuals>& all, const Profile& profile) {
 void reweigh(const Residuals& residuals, const Profile& profile, bool robust, double kept, Samples& samples,
              NoiseReport& report) {
   const Values old = samples.weights;
-  const bool adapts = robust || report.grows;
+  const bool adapts = robust || report.model == NoiseModel::growing;
   if (adapts || !old.empty()) samples.weights.assign(samples.data.size(), 1.0);
   double squares = 0;
   double raw_squares = 0;
@@ -232,27 +237,34 @@ NoiseReport learn_noise(Iterate& iterate, NoiseModel model, double degrees_of_fr
   };
   correlate();
 
-  // Residuals that are smooth along every axis are the model's error, and discounting the largest would hide it.
-  const bool automatic = model == NoiseModel::automatic && std::ranges::min(report.neighbour_correlation) < 0.5;
+  // Residuals that are smooth along every axis are the model's error, and discounting the largest would hide
+  // it.
+  const bool automatic =
+      model == NoiseModel::automatic && std::ranges::min(report.neighbour_correlation) < 0.5;
   if (automatic || model == NoiseModel::growing || model == NoiseModel::robust) {
     const Profile fitted(all);
-    report.grows = model == NoiseModel::growing || fitted.stands_out(report.inflation({}));
-    if (report.grows) {
+    if (model == NoiseModel::growing || fitted.stands_out(report.inflation({}))) {
+      report.model = NoiseModel::growing;
       profile = fitted;
       correlate();
     }
   }
-  describe_shape(all, profile, report);
   const bool robust = model == NoiseModel::robust || (automatic && has_outliers(all, profile));
 
   const auto count = static_cast<double>(sample_count(iterate.samples));
   const double kept = std::max(1 - degrees_of_freedom / count, 0.2);
-  for (std::size_t m = 0; m < all.size(); ++m) reweigh(all[m], profile, robust, kept, iterate.samples[m], report);
+  for (std::size_t m = 0; m < all.size(); ++m)
+    reweigh(all[m], profile, robust, kept, iterate.samples[m], report);
   upload_weights(iterate.samples, iterate.op());
   report.excess = std::sqrt(report.misfit / std::max(report.excess, 1e-300));
   report.misfit = std::sqrt(report.misfit / count);
   report.outlier_share /= count;
   report.change = std::sqrt(report.change / count);
+  if (robust) report.model = NoiseModel::robust;
+  const bool smooth = std::ranges::min(report.neighbour_correlation) > 0.2 && report.excess > 1.15;
+  const bool given = std::ranges::all_of(iterate.samples, &Samples::noise_given);
+  report.model_error = report.misfit > kNegligibleMisfit &&
+                       (given ? report.excess > 1.3 : smooth && unlike_noise(all, profile));
   return report;
 }
 

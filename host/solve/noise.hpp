@@ -6,6 +6,9 @@
 
 namespace pdeid {
 
+/// Below this share of the state's range, a misfit is the discretisation's, here or in simulated data.
+constexpr double kNegligibleMisfit = 1e-3;
+
 /// What the residuals say of the noise.
 struct NoiseReport {
   /// Along t, x, y and z: the correlation at each lag from zero, as far as it stands out.
@@ -18,12 +21,11 @@ struct NoiseReport {
   double excess = 1;
   /// The residuals' root mean square, without the outliers.
   double misfit = 0;
-  /// The mean fourth power of the residuals in deviations: three for Gaussian noise.
-  double kurtosis = 3;
-  /// The correlation after a fifth of the frames, over that after one.
-  double persistence = 0;
   double outlier_share = 0;
-  bool grows = false;
+  NoiseModel model = NoiseModel::constant;
+  /// Whether the residuals are too large to be the discretisation's, and unlike any noise or above the given
+  /// one.
+  bool model_error = false;
   /// The root mean square of the relative change in the samples' weights.
   double change = 0;
 

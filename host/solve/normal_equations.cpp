@@ -1,7 +1,6 @@
 #include "solve/normal_equations.hpp"
 
 #include <numeric>
-#include "solve/knob.hpp"
 
 namespace pdeid {
 namespace {
@@ -19,8 +18,9 @@ NormalEquations::NormalEquations(Iterate& iterate)
     : iterate_(iterate),
       op_(iterate.op()),
       backend_(iterate.backend()),
-      has_unknown_fields_(std::ranges::any_of(iterate.equation().fields(),
-                                              [](const CoefficientField& field) { return field.unknown.has_value(); })),
+      has_unknown_fields_(
+          std::ranges::any_of(iterate.equation().fields(),
+                              [](const CoefficientField& field) { return field.unknown.has_value(); })),
       field_space_(backend_, op_.grid()),
       field_partition_(backend_, op_.grid().shape(), {0, op_.slices() - op_.levels()}),
       diffusion_(backend_, iterate.diffusion.size()),
@@ -45,7 +45,8 @@ void NormalEquations::set_law_prior(const LawPrior& prior, double variance, cons
   table_change_ = {backend_, basis.grid().knots, Vector::Zero(basis.sink().size())};
   knot_gradient_ = {backend_, table_.law().size()};
   const Index size = iterate_.law.size();
-  const Spectrum spectrum = symmetric_spectrum(valleys_.fields.empty() ? curvature : Matrix(valleys_.curvature.topLeftCorner(size, size)));
+  const Spectrum spectrum = symmetric_spectrum(
+      valleys_.fields.empty() ? curvature : Matrix(valleys_.curvature.topLeftCorner(size, size)));
   const Matrix root = spectrum.values.cwiseMax(0).cwiseSqrt().asDiagonal() * spectrum.vectors.transpose();
   whitened_ = least_squares(root * prior.factor, root * (iterate_.law - prior.mean), std::sqrt(variance));
   const Vector change = prior.mean + prior.factor * whitened_ - iterate_.law;
@@ -54,10 +55,19 @@ void NormalEquations::set_law_prior(const LawPrior& prior, double variance, cons
   add_valleys(valleys_.amounts.leftCols(size) * change, {iterate_.unknowns(), {}});
 }
 
+void NormalEquations::forget_law() {
+  prior_ = {};
+  valleys_ = {};
+}
+
 void NormalEquations::add_valleys(const Vector& amounts, const Unknowns& to) const {
   for (Index j = 0; j < amounts.size(); ++j) {
-    backend_.run(kernels::Combine{
-        .domain = op_.vector_domain(), .a = amounts(j), .x = valleys_.fields[j], .b = 1, .y = to.fields, .out = to.fields});
+    backend_.run(kernels::Combine{.domain = op_.vector_domain(),
+                                  .a = amounts(j),
+                                  .x = valleys_.fields[j],
+                                  .b = 1,
+                                  .y = to.fields,
+                                  .out = to.fields});
   }
 }
 
@@ -73,7 +83,8 @@ void NormalEquations::set_field_penalties(const FieldPenalties& penalties, const
     }
     // The first residual is A u, whose modes are λ times the state's.
     Values weights = penalties.initial_states[m];
-    for (std::size_t k = 0; k < weights.size(); ++k) weights[k] = weights[k] > 0 ? weights[k] / square(eigenvalues[k]) : 0;
+    for (std::size_t k = 0; k < weights.size(); ++k)
+      weights[k] = weights[k] > 0 ? weights[k] / square(eigenvalues[k]) : 0;
     op_.set_initial_weights(m, weights, penalties.initial_states[m]);
   }
 }
@@ -86,12 +97,12 @@ void NormalEquations::precondition_for(const Survey& survey) {
     curvature = Matrix::Zero(size + diffusion_count(), size + diffusion_count());
     curvature.topLeftCorner(size, size) = law_curvature(iterate_, survey);
     curvature.diagonal().tail(diffusion_count()) = diffusion_curvature(iterate_, survey);
-    curvature *= knob("LAWP",1);
   }
   Matrix unwhiten = Matrix::Zero(curvature.rows(), law_size() + diffusion_count());
   unwhiten.topLeftCorner(size, law_size()) = prior_.factor;
   unwhiten.bottomRightCorner(diffusion_count(), diffusion_count()).setIdentity();
-  valley_amounts_ = valleys_.fields.empty() ? Matrix(0, unwhiten.cols()) : Matrix(valleys_.amounts * unwhiten);
+  valley_amounts_ =
+      valleys_.fields.empty() ? Matrix(0, unwhiten.cols()) : Matrix(valleys_.amounts * unwhiten);
   scalar_curvature_ = unwhiten.transpose() * curvature * unwhiten;
   scalar_curvature_.diagonal() *= 1 + 1e-13;
   scalar_curvature_.diagonal().head(law_size()).array() += variance_;
@@ -148,7 +159,8 @@ double NormalEquations::differentiate(Field varied, bool linear, Unknowns& out, 
   if (has_unknown_fields_) {
     filter_fields(varied, field_penalties_, field_result_, &penalty);
     const Field tail = out.fields.from(op_.levels() * op_.points());
-    backend_.run(kernels::Combine{.domain = field_partition_, .a = 1, .x = field_result_, .b = 1, .y = tail, .out = tail});
+    backend_.run(kernels::Combine{
+        .domain = field_partition_, .a = 1, .x = field_result_, .b = 1, .y = tail, .out = tail});
   }
   const Costs costs = op_.costs();
   if (!linear) costs_ = costs;
@@ -199,13 +211,15 @@ void NormalEquations::precondition(const Unknowns& in, Unknowns& out, bool with_
 }
 
 double NormalEquations::dot(const Unknowns& x, const Unknowns& y) const {
-  backend_.run(kernels::Product{.domain = op_.vector_domain(), .x = x.fields, .y = y.fields, .sums = sum_.data()});
+  backend_.run(
+      kernels::Product{.domain = op_.vector_domain(), .x = x.fields, .y = y.fields, .sums = sum_.data()});
   return sum_.read()[0] + x.scalars.dot(y.scalars);
 }
 
 /// y = a x + b y.
 void NormalEquations::combine(double a, const Unknowns& x, double b, Unknowns& y) const {
-  backend_.run(kernels::Combine{.domain = op_.vector_domain(), .a = a, .x = x.fields, .b = b, .y = y.fields, .out = y.fields});
+  backend_.run(kernels::Combine{
+      .domain = op_.vector_domain(), .a = a, .x = x.fields, .b = b, .y = y.fields, .out = y.fields});
   y.scalars = a * x.scalars + b * y.scalars;
 }
 
@@ -213,7 +227,7 @@ void NormalEquations::combine(double a, const Unknowns& x, double b, Unknowns& y
 /// preconditioner that rounds to TF32. `finished` sees the gain of each step so far, and the share of the
 /// preconditioned residual's square that is left.
 template <class Finished>
-NormalEquations::Solution NormalEquations::conjugate_gradients(bool with_scalars, Finished finished) {
+double NormalEquations::conjugate_gradients(bool with_scalars, Finished finished) {
   for (Unknowns* vector : {&step_, &search_}) {
     vector->fields.zero();
     vector->scalars = Vector::Zero(remainder_.scalars.size());
@@ -236,7 +250,7 @@ NormalEquations::Solution NormalEquations::conjugate_gradients(bool with_scalars
     law_remainder_ += length * law_product_;
     gains.push_back(length * size);
   }
-  return {.decrease = recent(gains, gains.size()), .iterations = static_cast<int>(gains.size())};
+  return recent(gains, gains.size());
 }
 
 Unknown NormalEquations::diffusion_bounds(Index d) const {
@@ -244,21 +258,23 @@ Unknown NormalEquations::diffusion_bounds(Index d) const {
   return iterate_.equation().diffusions()[d].unknown.value_or(Unknown{value, value});
 }
 
-NormalEquations::Solution NormalEquations::solve(double negligible, std::size_t most_iterations) {
-  const double tolerance = knob("CGTOL",0.03);
+double NormalEquations::solve(double negligible, std::size_t most_iterations) {
+  constexpr double kTolerance = 0.03;
   Vector movable = Vector::Ones(scalar_curvature_.rows());
   for (Index d = 0; d < diffusion_count(); ++d) {
     const Unknown bounds = diffusion_bounds(d);
     const double value = iterate_.diffusion[d];
     const bool falls = remainder_.scalars(law_size() + d) > 0;
-    if (falls ? value <= bounds.lower * (1 + 1e-9) : value >= bounds.upper * (1 - 1e-9)) movable(law_size() + d) = 0;
+    if (falls ? value <= bounds.lower * (1 + 1e-9) : value >= bounds.upper * (1 - 1e-9))
+      movable(law_size() + d) = 0;
   }
   Matrix curvature = movable.asDiagonal() * scalar_curvature_ * movable.asDiagonal();
   curvature.diagonal() = scalar_curvature_.diagonal();
   scalar_inverse_ = solve_symmetric(curvature, Matrix(movable.asDiagonal()));
   return conjugate_gradients(true, [&](const Values& gains, double left) {
     const double latest = recent(gains, std::max<std::size_t>(4, gains.size() / 4));
-    return gains.size() > 4 && (gains.size() >= most_iterations || latest < negligible || (latest < tolerance * recent(gains, gains.size()) && left < tolerance));
+    return gains.size() > 4 && (gains.size() >= most_iterations || latest < negligible ||
+                                (latest < kTolerance * recent(gains, gains.size()) && left < kTolerance));
   });
 }
 
@@ -283,8 +299,12 @@ void NormalEquations::begin_search() {
 }
 
 void NormalEquations::move(double share) {
-  backend_.run(kernels::Combine{
-      .domain = op_.vector_domain(), .a = share, .x = heading_.fields, .b = 1, .y = origin_.fields, .out = iterate_.unknowns()});
+  backend_.run(kernels::Combine{.domain = op_.vector_domain(),
+                                .a = share,
+                                .x = heading_.fields,
+                                .b = 1,
+                                .y = origin_.fields,
+                                .out = iterate_.unknowns()});
   const Vector scalars = origin_.scalars + share * heading_.scalars;
   whitened_ = scalars.head(law_size());
   iterate_.law = prior_.mean + prior_.factor * whitened_;
@@ -296,17 +316,18 @@ void NormalEquations::move(double share) {
 
 void NormalEquations::correct() {
   conjugate_gradients(false, [](const Values& gains, double /*left*/) {
-    return gains.size() >= 30 || (gains.size() > 2 && recent(gains, 2) < knob("CORR",0.01) * recent(gains, gains.size()));
+    return gains.size() >= 30 || (gains.size() > 2 && recent(gains, 2) < 0.01 * recent(gains, gains.size()));
   });
   const Field unknowns = iterate_.unknowns();
-  backend_.run(kernels::Combine{.domain = op_.vector_domain(), .a = 1, .x = step_.fields, .b = 1, .y = unknowns, .out = unknowns});
+  backend_.run(kernels::Combine{
+      .domain = op_.vector_domain(), .a = 1, .x = step_.fields, .b = 1, .y = unknowns, .out = unknowns});
 }
 
 /// What the fields have left to gain reappears in the law's gradient, magnified by how much softer the
 /// valley's floor is than its walls. Hence the tight tolerance.
 Vector NormalEquations::reduced_gradient() {
   conjugate_gradients(false, [&](const Values& gains, double /*left*/) {
-    return gains.size() >= 60 || (gains.size() > 2 && recent(gains, 3) < knob("RED",1e-3) * variance_);
+    return gains.size() >= 60 || (gains.size() > 2 && recent(gains, 3) < 1e-3 * variance_);
   });
   Vector gradient(law_remainder_.size() + diffusion_count());
   gradient << law_remainder_, remainder_.scalars.tail(diffusion_count());
@@ -333,9 +354,9 @@ Vector NormalEquations::follow(const Vector& law_change, const Vector& diffusion
   step_.fields.zero();
   op_.linearised(point(), direction(step_.fields, law_change, diffusion_change));
   const double rigid = differentiate(step_.fields, true, remainder_, law_remainder_);
-  const Solution solution = conjugate_gradients(false, [&](const Values& gains, double /*left*/) {
+  conjugate_gradients(false, [&](const Values& gains, double /*left*/) {
     const double rise = rigid - recent(gains, gains.size());
-    return recent(gains, std::max<std::size_t>(2, gains.size() / 3)) < knob("FOLLOW",0.1) * (rise + prior);
+    return recent(gains, std::max<std::size_t>(2, gains.size() / 3)) < 0.1 * (rise + prior);
   });
 
   op_.linearised(point(), direction(step_.fields, law_change, diffusion_change));
@@ -348,7 +369,6 @@ Vector NormalEquations::follow(const Vector& law_change, const Vector& diffusion
   }
   Vector both(sketch.size() + std::ssize(modes));
   both << sketch, to_vector(modes).cwiseProduct(to_vector(field_penalties_.read()).cwiseSqrt());
-  TRACE("  follow its %d rigid %.3g rise %.3g sketch %.3g (prior units)\n", solution.iterations, rigid/prior, (rigid-solution.decrease)/prior, both.squaredNorm()/prior);
   return both;
 }
 

@@ -6,14 +6,15 @@
 
 namespace pdeid {
 
-/// A change of all unknowns, or a gradient in them: the fields, then the law's coefficients and each diffusion.
+/// A change of all unknowns, or a gradient in them: the fields, then the law's coefficients and each
+/// diffusion.
 struct Unknowns {
   Reals fields;
   Vector scalars;
 };
 
-/// The penalties' weights in the modes of each unknown field, a slice for each field, and of each experiment's
-/// own initial state. All are in units of the cost.
+/// The penalties' weights in the modes of each unknown field, a slice for each field, and of each
+/// experiment's own initial state. All are in units of the cost.
 struct FieldPenalties {
   Values fields;
   std::vector<Values> initial_states;
@@ -46,8 +47,8 @@ class NormalEquations {
 
   /// Moves the law to the nearest one that the prior allows.
   void set_law_prior(const LawPrior& prior, double variance, const Matrix& curvature);
-  /// The next prior is then taken as new, even if it is the same.
-  void forget_law_prior() { prior_ = {}; }
+  /// After the law or its basis has been changed from outside. A prior must be set again.
+  void forget_law();
   void set_field_penalties(const FieldPenalties& penalties, const Values& inverse_curvatures);
   void set_valleys(Valleys valleys) { valleys_ = std::move(valleys); }
   /// Refits the preconditioner to the iterate.
@@ -60,13 +61,9 @@ class NormalEquations {
   /// the fields have moved to their best. After `evaluate`.
   [[nodiscard]] Vector reduced_gradient();
 
-  struct Solution {
-    /// The fall in cost that the quadratic model predicts.
-    double decrease = 0;
-    int iterations = 0;
-  };
-  /// Finds the Gauss-Newton step, after `evaluate`. Gains below `negligible` are not chased.
-  Solution solve(double negligible, std::size_t most_iterations);
+  /// Finds the Gauss-Newton step, after `evaluate`, and returns the fall in cost that it predicts.
+  /// Gains below `negligible` are not chased.
+  double solve(double negligible, std::size_t most_iterations);
   [[nodiscard]] const Unknowns& step() const { return step_; }
   /// The longest share of the step that keeps each diffusion in its bounds and above a third of its value.
   [[nodiscard]] double longest_share() const;
@@ -97,7 +94,7 @@ class NormalEquations {
   void filter_fields(Field in, const Reals& weights, const Reals& out, double* energy);
   void precondition(const Unknowns& in, Unknowns& out, bool with_scalars);
   template <class Finished>
-  Solution conjugate_gradients(bool with_scalars, Finished finished);
+  double conjugate_gradients(bool with_scalars, Finished finished);
   [[nodiscard]] double dot(const Unknowns& x, const Unknowns& y) const;
   void combine(double a, const Unknowns& x, double b, Unknowns& y) const;
   [[nodiscard]] Index law_size() const { return whitened_.size(); }

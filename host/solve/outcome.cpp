@@ -20,10 +20,14 @@ Reaction tabulate(const Iterate& iterate, const Outcome& outcome, const Interval
   const Scaling& scaling = iterate.equation().scaling();
   const Vector points = Vector::LinSpaced(kReactionRows, range.lower, range.upper);
   const Vector law = outcome.network(points) * scaling.rate();
-  Reaction reaction{.u = to_values(points.unaryExpr([&](double v) { return scaling.unscaled(v); })), .f = to_values(law)};
+  Reaction reaction{.u = to_values(points.unaryExpr([&](double v) { return scaling.unscaled(v); })),
+                    .f = to_values(law)};
   if (outcome.covariance.size() > 0) {
     const Matrix basis = iterate.basis().at(points);
-    const Vector variances = (basis * outcome.covariance.topLeftCorner(basis.cols(), basis.cols())).cwiseProduct(basis).rowwise().sum();
+    const Vector variances = (basis * outcome.covariance.topLeftCorner(basis.cols(), basis.cols()))
+                                 .cwiseProduct(basis)
+                                 .rowwise()
+                                 .sum();
     const Vector reach = kDeviationsFor95 * scaling.rate() * variances.cwiseMax(0).cwiseSqrt();
     reaction.lower = to_values(law - reach);
     reaction.upper = to_values(law + reach);
@@ -44,12 +48,14 @@ Interval constrained_range(const Reaction& reaction, const Iterate& iterate, con
     return std::clamp(scaling.unscaled(knots(knot)), reaction.u.front(), reaction.u.back());
   };
   if (reaction.upper.empty()) return {state_quantile(0.01), state_quantile(0.99)};
-  const double allowed = 0.25 * std::max(to_vector(reaction.f).norm() / std::sqrt(kReactionRows), survey.speed * scaling.rate());
+  const double allowed =
+      0.25 * std::max(to_vector(reaction.f).norm() / std::sqrt(kReactionRows), survey.speed * scaling.rate());
   Values narrow;
   for (int row = 0; row < kReactionRows; ++row) {
     if (reaction.upper[row] - reaction.f[row] <= allowed) narrow.push_back(reaction.u[row]);
   }
-  return narrow.empty() ? Interval{state_quantile(0.5), state_quantile(0.5)} : Interval{narrow.front(), narrow.back()};
+  return narrow.empty() ? Interval{state_quantile(0.5), state_quantile(0.5)}
+                        : Interval{narrow.front(), narrow.back()};
 }
 
 Estimates& scope(Result& result, bool shared, int experiment) {
@@ -65,7 +71,8 @@ void add_diffusions(const Iterate& iterate, const Matrix& covariance, Result& re
     Estimates& estimates = scope(result, diffusion.shared, m);
     if (!diffusion.unknown) {
       const Problem& problem = equation.problem();
-      estimates.diffusion = std::get<double>(problem.experiments[m].diffusion.value_or(problem.model.diffusion));
+      estimates.diffusion =
+          std::get<double>(problem.experiments[m].diffusion.value_or(problem.model.diffusion));
       continue;
     }
     const double value = iterate.diffusion[d];
@@ -73,8 +80,9 @@ void add_diffusions(const Iterate& iterate, const Matrix& covariance, Result& re
     if (covariance.size() == 0) continue;
     const double reach = kDeviationsFor95 * std::sqrt(covariance.diagonal()(iterate.basis().size() + d));
     require_finite({reach});
-    estimates.diffusion_interval = {std::max(value - reach, diffusion.unknown->lower) * equation.diffusion_unit(),
-                                    std::min(value + reach, diffusion.unknown->upper) * equation.diffusion_unit()};
+    estimates.diffusion_interval = {
+        std::max(value - reach, diffusion.unknown->lower) * equation.diffusion_unit(),
+        std::min(value + reach, diffusion.unknown->upper) * equation.diffusion_unit()};
   }
 }
 
@@ -85,7 +93,8 @@ void add_fields(const Iterate& iterate, Result& result) {
     const CoefficientField& field = equation.fields()[f];
     // An experiment's own initial state is the first frame of its state.
     if (!field.unknown || (field.role == Role::initial && !field.shared)) continue;
-    Array array{op.grid().frame_shape(), op.grid().sample(op.read_slice(iterate.unknowns(), op.field_slice(f)))};
+    Array array{op.grid().frame_shape(),
+                op.grid().sample(op.read_slice(iterate.unknowns(), op.field_slice(f)))};
     for (double& value : array.values) value = equation.unscaled(field.role, value);
     require_finite(array.values);
     Estimates& estimates = scope(result, field.shared, field.experiments.front());
@@ -105,8 +114,9 @@ ExperimentResult experiment_result(const Iterate& iterate, int m) {
     if (!std::isnan(samples.data.values[i])) {
       squares += square(state.values[i] - samples.data.values[i]);
       const double relative_variance = samples.given_weight(i) / samples.weight(i);
-      const bool inlier = samples.weight(i) * square(state.values[i] - samples.data.values[i]) < 25 * square(samples.noise) &&
-                          relative_variance < 25;
+      const bool inlier =
+          samples.weight(i) * square(state.values[i] - samples.data.values[i]) < 25 * square(samples.noise) &&
+          relative_variance < 25;
       variances += inlier ? relative_variance : 0;
       inliers += inlier ? 1 : 0;
     }
@@ -122,17 +132,18 @@ ExperimentResult experiment_result(const Iterate& iterate, int m) {
 
 }  // namespace
 
-bool record_progress(const Iterate& iterate, const Options& options, int iteration, double equation, double misfit,
-                     Summary& summary) {
+bool record_progress(const Iterate& iterate, const Options& options, int iteration, double equation,
+                     double misfit, Summary& summary) {
   const Operator& op = iterate.op();
   double weight = 0;
   for (std::size_t m = 0; m < op.metrics().size(); ++m) {
-    weight += op.metrics()[m].equation_weight * op.schedules()[m].times.back() * static_cast<double>(op.grid().nodes());
+    weight += op.metrics()[m].equation_weight * op.schedules()[m].times.back() *
+              static_cast<double>(op.grid().nodes());
   }
-  const Progress progress{
-      .iteration = iteration,
-      .misfit = std::sqrt(misfit / static_cast<double>(sample_count(iterate.samples))) * iterate.equation().scaling().range,
-      .residual = std::sqrt(equation / weight)};
+  const Progress progress{.iteration = iteration,
+                          .misfit = std::sqrt(misfit / static_cast<double>(sample_count(iterate.samples))) *
+                                    iterate.equation().scaling().range,
+                          .residual = std::sqrt(equation / weight)};
   summary.iterations = iteration;
   if (std::isfinite(progress.misfit + progress.residual)) summary.history.push_back(progress);
   return !options.progress || options.progress(progress);
@@ -142,7 +153,8 @@ Result assemble(const Iterate& iterate, Outcome outcome) {
   const Vector gain = fix_gauge(iterate);
   if (!gain.isZero(0)) {
     const Vector& nodes = iterate.basis().nodes();
-    outcome.network.set_output(outcome.network.output() + outcome.network.fit_output(nodes, iterate.basis().at(nodes) * gain));
+    outcome.network.set_output(outcome.network.output() +
+                               outcome.network.fit_output(nodes, iterate.basis().at(nodes) * gain));
   }
   require_finite(to_values(outcome.network.parameters));
 

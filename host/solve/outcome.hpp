@@ -14,8 +14,8 @@ struct Outcome {
 
 /// Logs a step and reports it. Returns false if the user wants to stop.
 /// The costs are in units of the reference variance, and `equation` is without the weight β.
-bool record_progress(const Iterate& iterate, const Options& options, int iteration, double equation, double misfit,
-                     Summary& summary);
+bool record_progress(const Iterate& iterate, const Options& options, int iteration, double equation,
+                     double misfit, Summary& summary);
 
 /// Fixes the gauge, and takes everything to the user's units. Throws rather than return a NaN.
 Result assemble(const Iterate& iterate, Outcome outcome);

@@ -1,7 +1,5 @@
 #include "solve/posterior.hpp"
 
-#include "solve/knob.hpp"
-
 namespace pdeid {
 namespace {
 
@@ -35,7 +33,10 @@ struct Candidate {
 class Evidence {
  public:
   Evidence(const Iterate& iterate, const LinearModel& model, double variance, double size)
-      : iterate_(iterate), matrix_(model.matrix / std::sqrt(variance)), residual_(model.residual / std::sqrt(variance)), size_(size) {}
+      : iterate_(iterate),
+        matrix_(model.matrix / std::sqrt(variance)),
+        residual_(model.residual / std::sqrt(variance)),
+        size_(size) {}
 
   [[nodiscard]] Candidate operator()(const Matrix& shape) const {
     const LawPrior prior = prior_with(iterate_.basis(), size_, shape);
@@ -43,7 +44,8 @@ class Evidence {
     Matrix factor = Matrix::Zero(matrix_.cols(), prior.factor.cols() + diffusions);
     factor.topLeftCorner(prior.factor.rows(), prior.factor.cols()) = prior.factor;
     // A faint prior keeps a diffusion that the data say nothing of from having an infinite variance.
-    factor.bottomRightCorner(diffusions, diffusions) = (100 * (1 + to_vector(iterate_.diffusion).array())).matrix().asDiagonal();
+    factor.bottomRightCorner(diffusions, diffusions) =
+        (100 * (1 + to_vector(iterate_.diffusion).array())).matrix().asDiagonal();
     Vector to_mean = Vector::Zero(matrix_.cols());
     to_mean.head(prior.mean.size()) = prior.mean - iterate_.law;
 
@@ -78,17 +80,16 @@ class Evidence {
     const LawBasis& basis = iterate_.basis();
     std::vector<Candidate> candidates;
     double amplitude = size_;
-    for (int degree = 3; degree <= knob("POLY",5); ++degree) {
+    for (int degree = 3; degree <= 5; ++degree) {
       candidates.push_back(with_best_amplitude(basis.polynomials(degree).rightCols(degree - 2), amplitude));
-      if (knob("TRACE",0)>1) TRACE("    poly %d amp %.3g dev %.2f dof %.2f\n",degree,amplitude/size_,candidates.back().deviance,candidates.back().degrees_of_freedom);
     }
     for (const auto kind : {Smoothness::Family::gaussian, Smoothness::Family::matern_5_2}) {
       const double ratio = kind == Smoothness::Family::gaussian ? 1.35 : 2;
-      const int count = static_cast<int>(std::log(static_cast<double>(basis.size()) / 1.5) / std::log(ratio)) + 1;
+      const int count =
+          static_cast<int>(std::log(static_cast<double>(basis.size()) / 1.5) / std::log(ratio)) + 1;
       amplitude = size_;
       for (int k = 0; k < count; ++k) {
         candidates.push_back(with_best_amplitude(basis.process({kind, std::pow(ratio, -k)}), amplitude));
-        if (knob("TRACE",0)>1) TRACE("    fam %d len %.3f amp %.3g dev %.2f dof %.2f\n",(int)kind,std::pow(ratio,-k),amplitude/size_,candidates.back().deviance,candidates.back().degrees_of_freedom);
       }
     }
     return candidates;
@@ -106,7 +107,9 @@ class Evidence {
     return std::pow(10, (exponent.lower + exponent.upper) / 2) / square(size_);
   }
 
-  [[nodiscard]] double squared_distance(const Vector& change) const { return (matrix_ * change).squaredNorm(); }
+  [[nodiscard]] double squared_distance(const Vector& change) const {
+    return (matrix_ * change).squaredNorm();
+  }
 
  private:
   const Iterate& iterate_;
@@ -118,14 +121,15 @@ class Evidence {
 }  // namespace
 
 LawPrior first_prior(const LawBasis& basis, double size) {
-  return prior_with(basis, size, knob("AMP0",1) * size * basis.process({.length = knob("LEN0",0.5)}));
+  return prior_with(basis, size, size * basis.process({.length = 0.5}));
 }
 
 Posterior infer(const Iterate& iterate, const LinearModel& model, double variance, double size,
                 const std::optional<double>& gamma) {
   const Evidence evidence(iterate, model, variance, size);
   const std::vector<Candidate> candidates =
-      gamma ? std::vector{evidence(third_derivative_shape(iterate.basis()) / std::sqrt(*gamma))} : evidence.family();
+      gamma ? std::vector{evidence(third_derivative_shape(iterate.basis()) / std::sqrt(*gamma))}
+            : evidence.family();
   const Candidate& best = *std::ranges::min_element(candidates, {}, &Candidate::deviance);
 
   Matrix covariance = Matrix::Zero(model.matrix.cols(), model.matrix.cols());
@@ -133,7 +137,8 @@ Posterior infer(const Iterate& iterate, const LinearModel& model, double varianc
   for (const Candidate& candidate : candidates) {
     const double weight = std::exp((best.deviance - candidate.deviance) / 2);
     const Vector disagreement = candidate.change - best.change;
-    covariance += weight * (candidate.spread * candidate.spread.transpose() + disagreement * disagreement.transpose());
+    covariance +=
+        weight * (candidate.spread * candidate.spread.transpose() + disagreement * disagreement.transpose());
     total += weight;
   }
   return {.prior = best.prior,

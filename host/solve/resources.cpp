@@ -13,8 +13,9 @@ namespace {
 
 void require(double needed, Index available, const char* where) {
   if (needed <= static_cast<double>(available)) return;
-  throw InputError(fmt::format("the problem needs about {:.0f} bytes ({:.1f} GiB) of {} memory, but there are only {}",
-                               needed, needed / std::exp2(30), where, available));
+  throw InputError(
+      fmt::format("the problem needs about {:.0f} bytes ({:.1f} GiB) of {} memory, but there are only {}",
+                  needed, needed / std::exp2(30), where, available));
 }
 
 /// The points of a slice, and the entries of one basis.
@@ -23,7 +24,9 @@ std::pair<double, double> grid_sizes(const Problem& problem, const Discretisatio
   double matrices = 0;
   for (const Axis& axis : problem.axes) {
     const auto size = static_cast<double>(refined_size(axis, discretisation.refine));
-    points *= &axis == &problem.axes.back() ? std::ceil(size / kernels::kRowAlignment) * kernels::kRowAlignment : size;
+    points *= &axis == &problem.axes.back()
+                  ? std::ceil(size / kernels::kRowAlignment) * kernels::kRowAlignment
+                  : size;
     matrices += size * size;
   }
   return {points, matrices};
@@ -44,8 +47,10 @@ std::unique_ptr<Backend> open_backend(Discretisation& discretisation, Precision 
     discretisation.device = obstacle.empty() ? Device::cuda : Device::cpu;
   }
   if (discretisation.precision == Precision::automatic) discretisation.precision = automatic;
-  const auto width = discretisation.precision == Precision::float32 ? kernels::Width::float32 : kernels::Width::float64;
-  return discretisation.device == Device::cuda ? kernels::make_cuda_backend(width) : kernels::make_cpu_backend(width);
+  const auto width =
+      discretisation.precision == Precision::float32 ? kernels::Width::float32 : kernels::Width::float64;
+  return discretisation.device == Device::cuda ? kernels::make_cuda_backend(width)
+                                               : kernels::make_cpu_backend(width);
 }
 
 Footprint footprint(const Problem& problem, const Options& options, std::size_t real_bytes) {
@@ -62,11 +67,13 @@ Footprint footprint(const Problem& problem, const Options& options, std::size_t 
     samples += static_cast<double>(experiment.data.front().values.size());
   }
   // The host keeps the user's data, their scaled copy and weights, and two or three working copies.
-  return {.device = static_cast<double>(real_bytes) * (points * (vectors_held(options.method) * levels + frames) + 3 * matrices),
+  return {.device = static_cast<double>(real_bytes) *
+                    (points * (vectors_held(options.method) * levels + frames) + 3 * matrices),
           .host = sizeof(double) * (5 * samples + 3 * matrices)};
 }
 
-Footprint simulation_footprint(const Problem& problem, const Discretisation& discretisation, std::size_t real_bytes) {
+Footprint simulation_footprint(const Problem& problem, const Discretisation& discretisation,
+                               std::size_t real_bytes) {
   constexpr double kSlices = 30;
   const auto [points, matrices] = grid_sizes(problem, discretisation);
   const auto frames = static_cast<double>(problem.experiments.front().times.size());
@@ -76,7 +83,8 @@ Footprint simulation_footprint(const Problem& problem, const Discretisation& dis
 
 void require_memory(const Backend& backend, Device device, const Footprint& needed) {
   if (device == Device::cuda) require(needed.device, backend.free_bytes(), "GPU");
-  require(needed.host + (device == Device::cuda ? 0 : needed.device), kernels::cpu::host_memory_limit(), "main");
+  require(needed.host + (device == Device::cuda ? 0 : needed.device), kernels::cpu::host_memory_limit(),
+          "main");
 }
 
 }  // namespace pdeid

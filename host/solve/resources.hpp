@@ -16,7 +16,8 @@ struct Footprint {
 };
 
 Footprint footprint(const Problem& problem, const Options& options, std::size_t real_bytes);
-Footprint simulation_footprint(const Problem& problem, const Discretisation& discretisation, std::size_t real_bytes);
+Footprint simulation_footprint(const Problem& problem, const Discretisation& discretisation,
+                               std::size_t real_bytes);
 
 /// Throws InputError, with the bytes needed, if the back end or the host lacks them.
 void require_memory(const Backend& backend, Device device, const Footprint& needed);

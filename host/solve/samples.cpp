@@ -46,7 +46,8 @@ double estimate_roughness(const Samples& samples, const Values& times) {
         if (value > 0) squares.push_back(value);
       }
     });
-    if (squares.size() >= kFewestDifferences) smallest = std::min(smallest, trimmed_deviation(std::move(squares)));
+    if (squares.size() >= kFewestDifferences)
+      smallest = std::min(smallest, trimmed_deviation(std::move(squares)));
   }
   return std::isfinite(smallest) ? smallest : 0;
 }
@@ -109,7 +110,8 @@ Index sample_count(const std::vector<Samples>& samples) {
 double reference_variance(const std::vector<Samples>& samples) {
   double precision = 0;
   for (const Samples& one : samples) {
-    for (int frame = 0; frame < one.data.frames(); ++frame) precision += one.frame_weight(frame) / square(one.noise);
+    for (int frame = 0; frame < one.data.frames(); ++frame)
+      precision += one.frame_weight(frame) / square(one.noise);
   }
   return static_cast<double>(sample_count(samples)) / precision;
 }
@@ -118,7 +120,8 @@ void upload_weights(const std::vector<Samples>& samples, Operator& op) {
   for (int m = 0; m < std::ssize(samples); ++m) {
     const Movie& data = samples[m].data;
     for (int frame = 0; frame < data.frames() && !samples[m].weights.empty(); ++frame) {
-      op.set_data_weights(m, frame, std::span(samples[m].weights).subspan(frame * data.frame_size(), data.frame_size()));
+      op.set_data_weights(
+          m, frame, std::span(samples[m].weights).subspan(frame * data.frame_size(), data.frame_size()));
     }
   }
 }

@@ -12,7 +12,8 @@ bool lacks_structure(const Movie& movie, double rounding) {
   constexpr int kLags = 4;
   constexpr double kFewestPairs = 100;
   constexpr double kSignificant = 4;
-  if (std::ranges::none_of(movie.values, [&](double value) { return std::abs(value) > rounding; })) return true;
+  if (std::ranges::none_of(movie.values, [&](double value) { return std::abs(value) > rounding; }))
+    return true;
   double pairs = 0;
   for (int axis = 0; axis < movie.axes(); ++axis) {
     LagProducts products(kLags);
@@ -28,7 +29,8 @@ bool lacks_structure(const Movie& movie, double rounding) {
 /// Cuts back the highest and the lowest fifth, whose outliers could drown the rest.
 Movie without_extremes(Movie movie) {
   Values seen;
-  std::ranges::copy_if(movie.values, std::back_inserter(seen), [](double value) { return !std::isnan(value); });
+  std::ranges::copy_if(movie.values, std::back_inserter(seen),
+                       [](double value) { return !std::isnan(value); });
   const Index fifth = std::ssize(seen) / 5;
   const auto [lowest, highest] = range_without(std::move(seen), fifth);
   for (double& value : movie.values) value = std::isnan(value) ? value : std::clamp(value, lowest, highest);
@@ -48,8 +50,8 @@ bool knows_a_rate(const Problem& problem) {
              return own && !std::holds_alternative<Unknown>(*own);
            };
            return std::holds_alternative<double>(experiment.diffusion.value_or(model.diffusion)) ||
-                  known_own(experiment.source) || known_own(experiment.potential) || is_known_field(model.source) ||
-                  is_known_field(model.potential);
+                  known_own(experiment.source) || known_own(experiment.potential) ||
+                  is_known_field(model.source) || is_known_field(model.potential);
          });
 }
 
@@ -63,7 +65,8 @@ void screen(const Problem& problem, const std::vector<Samples>& samples) {
   const double lowest = span.lower;
   const double highest = span.upper;
   if (!(highest - lowest < 1e150)) {
-    throw InputError(fmt::format("the data run from {} to {}; their range must be below 1e150", lowest, highest));
+    throw InputError(
+        fmt::format("the data run from {} to {}; their range must be below 1e150", lowest, highest));
   }
   if (highest - lowest <= 1e-14 * std::abs(highest) || highest - lowest < 1e-150) {
     throw InputError(fmt::format("the data are constant (u = {}), so they determine no law", highest));
@@ -78,12 +81,14 @@ void screen(const Problem& problem, const std::vector<Samples>& samples) {
   };
   if (all_lack_structure(false)) {
     throw InputError(
-        "the data look like noise around a constant: no sample resembles its neighbours in space or time, so they "
+        "the data look like noise around a constant: no sample resembles its neighbours in space or time, so "
+        "they "
         "determine no law");
   }
   if (!knows_a_rate(problem) && all_lack_structure(true)) {
     throw InputError(
-        "the data are a steady state: they change in time by no more than their noise, which determines only the "
+        "the data are a steady state: they change in time by no more than their noise, which determines only "
+        "the "
         "ratio of f to the diffusion. Give the diffusion, or data that evolve");
   }
 }

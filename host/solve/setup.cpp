@@ -13,7 +13,8 @@ namespace {
 constexpr int kDefaultWidth = 32;
 
 /// Float32 rounds the state by 1e-7 of its range, and differences magnify that: by the number of steps in
-/// time, and by the number of nodes along an axis in the norm of W. The result must stay well below the noise.
+/// time, and by the number of nodes along an axis in the norm of W. The result must stay well below the
+/// noise.
 Precision precision_for(const Problem& problem, const Options& options, const std::vector<Samples>& samples) {
   if (options.method == Method::landweber) return Precision::float32;
   Interval span = kEmptySpan;
@@ -25,7 +26,8 @@ Precision precision_for(const Problem& problem, const Options& options, const st
     magnification = std::max<double>(magnification, one.data.frames());
   }
   for (const Axis& axis : problem.axes) {
-    magnification = std::max(magnification, static_cast<double>(refined_size(axis, options.discretisation.refine)));
+    magnification =
+        std::max(magnification, static_cast<double>(refined_size(axis, options.discretisation.refine)));
   }
   return noise > 3e-6 * magnification * (span.upper - span.lower) ? Precision::float32 : Precision::float64;
 }
@@ -56,7 +58,8 @@ Setup::Setup(const Problem& problem, Options options) : problem_(problem), optio
   };
   // Refuse what cannot fit in any precision before looking at the data.
   Discretisation chosen = reserve(Precision::float32);
-  for (int m = 0; m < std::ssize(problem.experiments); ++m) samples_.push_back(merge_replicates(problem.experiments[m], m));
+  for (int m = 0; m < std::ssize(problem.experiments); ++m)
+    samples_.push_back(merge_replicates(problem.experiments[m], m));
   screen(problem, samples_);
   if (precision_for(problem, options_, samples_) == Precision::float64) chosen = reserve(Precision::float64);
   options_.discretisation = chosen;
@@ -64,7 +67,8 @@ Setup::Setup(const Problem& problem, Options options) : problem_(problem), optio
 
 Iterate& Setup::start() {
   const bool tikhonov = options_.method == Method::tikhonov;
-  const bool robust = options_.noise_model == NoiseModel::automatic || options_.noise_model == NoiseModel::robust;
+  const bool robust =
+      options_.noise_model == NoiseModel::automatic || options_.noise_model == NoiseModel::robust;
   std::vector<Movie> starts;
   for (std::size_t m = 0; m < samples_.size(); ++m) {
     if (robust) discount_spikes(samples_[m], problem_.experiments[m].times);
@@ -80,8 +84,9 @@ Iterate& Setup::start() {
     for (double& value : starts[m].values) value = scaling.scaled(value);
     schedules.push_back(first_schedule(equation_->trials()[m].times, options_.discretisation));
   }
-  iterate_.emplace(*backend_, *equation_, std::move(samples_), starts, std::move(schedules),
-                   options_.network.empty() ? std::vector<HiddenLayer>{{.width = kDefaultWidth}} : options_.network);
+  iterate_.emplace(
+      *backend_, *equation_, std::move(samples_), starts, std::move(schedules),
+      options_.network.empty() ? std::vector<HiddenLayer>{{.width = kDefaultWidth}} : options_.network);
   starts.clear();
   guess_law_and_diffusion(*iterate_, options_);
   return *iterate_;

@@ -12,7 +12,8 @@ namespace {
 /// The problem with only the chosen experiment, and that without its data.
 Problem single_out(const Problem& problem, std::size_t index) {
   if (index >= problem.experiments.size()) {
-    throw InputError(fmt::format("there is no experiment {}; the problem has {}", index, problem.experiments.size()));
+    throw InputError(
+        fmt::format("there is no experiment {}; the problem has {}", index, problem.experiments.size()));
   }
   const Experiment& chosen = problem.experiments[index];
   const Model& model = problem.model;
@@ -23,7 +24,8 @@ Problem single_out(const Problem& problem, std::size_t index) {
                               .initial = chosen.initial.value_or(model.initial.value_or(Unknown{}))};
   const auto require_known = [&](const auto& value, const char* name) {
     if (std::holds_alternative<Unknown>(*value)) {
-      throw InputError(fmt::format("the {} of experiment {} is unknown; a simulation needs its value", name, index));
+      throw InputError(
+          fmt::format("the {} of experiment {} is unknown; a simulation needs its value", name, index));
     }
   };
   require_known(experiment.diffusion, "diffusion");
@@ -48,7 +50,8 @@ Scaling scaling_for(const Problem& problem, const Grid& grid) {
 Movie face_values(const Problem& problem, std::size_t index, const Equation& equation) {
   const Experiment& experiment = problem.experiments[index];
   if (experiment.data.empty() || !equation.grid().has_free_faces()) return {};
-  Samples samples = merge_replicates({.times = experiment.times, .data = {experiment.data.front()}}, static_cast<int>(index));
+  Samples samples = merge_replicates({.times = experiment.times, .data = {experiment.data.front()}},
+                                     static_cast<int>(index));
   samples.noise = 0;
   Movie filled = smooth_and_fill(samples, experiment.times, problem.axes);
   for (double& value : filled.values) value = equation.scaling().scaled(value);

@@ -12,7 +12,8 @@ void blur(Movie& movie, double width, const std::vector<Axis>& axes) {
     const Index reach = std::min<Index>(std::lround(std::ceil(3 * width)), (size - 1) / 2);
     const bool periodic = axes[axis - 1].low.kind == Boundary::periodic;
     Values kernel;
-    for (Index k = -reach; k <= reach; ++k) kernel.push_back(std::exp(-0.5 * square(static_cast<double>(k) / width)));
+    for (Index k = -reach; k <= reach; ++k)
+      kernel.push_back(std::exp(-0.5 * square(static_cast<double>(k) / width)));
 #pragma omp parallel if (movie.size() > 1 << 15)
     {
       Values padded(size + 2 * reach, 0.0);
@@ -70,7 +71,8 @@ double choose_width(const Samples& samples, const std::vector<Axis>& axes) {
   const Index size = samples.data.frame_size();
   const Index wanted = std::clamp<Index>(kEnoughSamples / size, 2, samples.data.frames());
   std::vector<int> frames(wanted);
-  for (Index n = 0; n < wanted; ++n) frames[n] = static_cast<int>(n * (samples.data.frames() - 1) / (wanted - 1));
+  for (Index n = 0; n < wanted; ++n)
+    frames[n] = static_cast<int>(n * (samples.data.frames() - 1) / (wanted - 1));
 
   double best_risk = std::numeric_limits<double>::infinity();
   double best_width = 0;
@@ -102,7 +104,8 @@ void fill_along(Movie& movie, int axis, std::span<const double> times, bool exte
       if (std::isnan(at(i))) continue;
       for (Index gap = last + 1; gap < i && (last >= 0 || extend); ++gap) {
         at(gap) = last < 0 ? at(i)
-                           : std::lerp(at(last), at(i), (position(gap) - position(last)) / (position(i) - position(last)));
+                           : std::lerp(at(last), at(i),
+                                       (position(gap) - position(last)) / (position(i) - position(last)));
       }
       last = i;
     }
@@ -130,7 +133,9 @@ Index find_spikes(Samples& samples) {
       const Index first = std::clamp<Index>(k - kWindow / 2, 0, count - kWindow);
       std::array<double, kWindow> window{};
       for (Index j = 0; j < kWindow; ++j) window[j] = data.values[seen[first + j]];
-      if (std::ranges::count_if(window, [&](double other) { return std::abs(other - value) <= allowance; }) > 3) continue;
+      if (std::ranges::count_if(window, [&](double other) { return std::abs(other - value) <= allowance; }) >
+          3)
+        continue;
       // A steep or peaked signal spreads the middle of the window too, and so widens the allowance.
       std::ranges::sort(window);
       if (std::abs(value - window[3]) <= allowance + 4 * (window[4] - window[2])) continue;
@@ -154,12 +159,13 @@ void discount_beyond_range(Samples& samples) {
   const auto [lowest, highest] = range_without(std::move(kept), escaped);
   const double margin = (highest - lowest) / 2;
   for (Index i = 0; i < samples.data.size(); ++i) {
-    if (samples.data.values[i] < lowest - margin || samples.data.values[i] > highest + margin) samples.weights[i] = 0;
+    if (samples.data.values[i] < lowest - margin || samples.data.values[i] > highest + margin)
+      samples.weights[i] = 0;
   }
 }
 
-/// A speck of dust is too wide to be a spike in space, but no state leaves the range of the frames on both sides
-/// of it by much.
+/// A speck of dust is too wide to be a spike in space, but no state leaves the range of the frames on both
+/// sides of it by much.
 void discount_specks(Samples& samples) {
   const Index size = samples.data.frame_size();
   std::vector<Interval> spans(samples.data.frames(), kEmptySpan);
@@ -174,7 +180,9 @@ void discount_specks(Samples& samples) {
     if (!(before.upper >= before.lower && after.upper >= after.lower)) continue;
     std::vector<Index> specks;
     for (Index i = frame * size; i < (frame + 1) * size; ++i) {
-      if (samples.data.values[i] < both.lower - margin / 2 || samples.data.values[i] > both.upper + margin / 2) specks.push_back(i);
+      if (samples.data.values[i] < both.lower - margin / 2 ||
+          samples.data.values[i] > both.upper + margin / 2)
+        specks.push_back(i);
     }
     // A known source may well move the whole frame.
     if (specks.empty() || std::ssize(specks) > size / 10) continue;

@@ -12,7 +12,9 @@ struct Roughness {
   double knee = 100;
   double power = 3;
 
-  [[nodiscard]] double variance(double eigenvalue) const { return amplitude * std::pow(1 + eigenvalue / knee, -power); }
+  [[nodiscard]] double variance(double eigenvalue) const {
+    return amplitude * std::pow(1 + eigenvalue / knee, -power);
+  }
 };
 
 /// Modes are pooled in bands of eigenvalues, four to a doubling.

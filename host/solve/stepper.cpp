@@ -4,8 +4,8 @@
 
 namespace pdeid {
 
-Stepper::Stepper(Backend& backend, const Equation& equation, std::function<double(double)> reaction, Movie faces,
-                 double longest_step)
+Stepper::Stepper(Backend& backend, const Equation& equation, std::function<double(double)> reaction,
+                 Movie faces, double longest_step)
     : backend_(backend),
       equation_(equation),
       reaction_(std::move(reaction)),
@@ -73,11 +73,16 @@ bool Stepper::solve_step(double step, Values& state) {
   const Field next = unknowns_.from(op_.points());
   const Field correction = op_.multipliers();
   for (int pass = 0; pass < kMostCorrections; ++pass) {
-    op_.residual({.unknowns = unknowns_, .diffusion = diffusion_.data(), .knots = knots_.knots, .table = table_.table()});
-    const Field modes = op_.space().residual_basis.to_modes(1, op_.residuals().from(op_.points()), op_.scratch(), correction);
+    op_.residual({.unknowns = unknowns_,
+                  .diffusion = diffusion_.data(),
+                  .knots = knots_.knots,
+                  .table = table_.table()});
+    const Field modes =
+        op_.space().residual_basis.to_modes(1, op_.residuals().from(op_.points()), op_.scratch(), correction);
     backend_.run(kernels::Product{.domain = slice_, .x = modes, .y = inverse_, .out = modes});
     op_.space().state_basis.from_modes(1, op_.scratch(), correction);
-    backend_.run(kernels::Combine{.domain = slice_, .a = -1, .x = correction, .b = 1, .y = next, .out = next});
+    backend_.run(
+        kernels::Combine{.domain = slice_, .a = -1, .x = correction, .b = 1, .y = next, .out = next});
     backend_.run(kernels::Product{.domain = slice_, .x = correction, .y = correction, .sums = sum_.data()});
     const double size = std::sqrt(sum_.read()[0] / static_cast<double>(op_.grid().nodes()));
     if (size < 0.05 * tolerance_ * (knots_.range.upper - knots_.range.lower)) {
@@ -93,13 +98,15 @@ const Values& Stepper::advance_to(double time) {
   constexpr double kLargestState = 1e12;
   while (time_ < time) {
     if (step_ < kShortestStep || knots_.range.upper - knots_.range.lower > kLargestState) {
-      throw InputError(fmt::format("the state blows up near t = {:.6g}",
-                                   equation_.problem().experiments[0].times[0] + time_ * equation_.scaling().duration));
+      throw InputError(
+          fmt::format("the state blows up near t = {:.6g}",
+                      equation_.problem().experiments[0].times[0] + time_ * equation_.scaling().duration));
     }
     const double count = std::ceil((time - time_) / std::min(step_, longest_step_) - 1e-9);
     const double step = (time - time_) / std::max(count, 1.0);
     Values predicted = state_;
-    for (std::size_t i = 0; i < predicted.size(); ++i) predicted[i] += step * (rate_[i] + (step + last_step_) * bend_[i]);
+    for (std::size_t i = 0; i < predicted.size(); ++i)
+      predicted[i] += step * (rate_[i] + (step + last_step_) * bend_[i]);
     impose_faces(time_ + step, predicted);
     Values next = predicted;
     const bool solved = solve_step(step, next);

@@ -21,7 +21,8 @@ std::vector<Probe> choose_probes(const Operator& op) {
   grid.for_each_node([&](const Node& node, Index offset) {
     if (op.space().quadrature[offset] == 0 || kernels::scramble(offset) % rarity != 0) return;
     Probe& probe = probes.emplace_back(Probe{.offset = offset});
-    for (int a = 0; a < grid.dimensions(); ++a) probe.neighbour[a] = grid.shape().stride(a) * (node[a] > 0 ? -1 : 1);
+    for (int a = 0; a < grid.dimensions(); ++a)
+      probe.neighbour[a] = grid.shape().stride(a) * (node[a] > 0 ? -1 : 1);
   });
   return probes;
 }
@@ -38,7 +39,8 @@ class Surveyor {
   TrialSurvey operator()(int m, Interval& range) {
     const Values& times = op_.schedules()[m].times;
     const int potential = op_.field_slice(iterate_.equation().trials()[m].potential);
-    potential_ = potential == kernels::kNone ? Values(op_.points(), 0.0) : op_.read_slice(iterate_.unknowns(), potential);
+    potential_ = potential == kernels::kNone ? Values(op_.points(), 0.0)
+                                             : op_.read_slice(iterate_.unknowns(), potential);
     last_values_ = last_speeds_ = Values(probes_.size());
     TrialSurvey trial{.acceleration = Values(times.size(), 0.0),
                       .occupancy = Vector::Zero(slopes_.size()),
@@ -46,7 +48,8 @@ class Surveyor {
     for (int n = 0; n < std::ssize(times); ++n) {
       const Values slice = op_.read_slice(iterate_.unknowns(), op_.level_bounds()[m] + n);
       op_.grid().for_each_node([&](const Node& /*node*/, Index offset) { include(range, slice[offset]); });
-      const double span = (times[std::min<Index>(n + 1, std::ssize(times) - 1)] - times[std::max(n - 1, 0)]) / 2;
+      const double span =
+          (times[std::min<Index>(n + 1, std::ssize(times) - 1)] - times[std::max(n - 1, 0)]) / 2;
       add_level(slice, span, times.back(), trial);
       add_motion(slice, times, n, trial);
     }
@@ -65,7 +68,8 @@ class Surveyor {
     for (const Probe& probe : probes_) {
       const double u = slice[probe.offset];
       const double position = (u - knots.start.wide) * knots.inverse_spacing.wide + 1.5;
-      const auto knot = static_cast<Index>(position > 1 ? std::min<double>(position, knots.intervals + 1) : 1);
+      const auto knot =
+          static_cast<Index>(position > 1 ? std::min<double>(position, knots.intervals + 1) : 1);
       const double slope = slopes_(knot) + potential_[probe.offset];
       mean += share_ * slope;
       mean_square += share_ * slope * slope;
@@ -74,7 +78,8 @@ class Surveyor {
       trial.mean_square += weight / duration * u * u;
       trial.occupancy(knot) += weight;
       for (int a = 0; a < grid.dimensions(); ++a) {
-        trial.steepness(knot) += weight * square((slice[probe.offset + probe.neighbour[a]] - u) / grid.line(a).spacing);
+        trial.steepness(knot) +=
+            weight * square((slice[probe.offset + probe.neighbour[a]] - u) / grid.line(a).spacing);
       }
     }
     trial.mean_slope.push_back(mean);
@@ -124,7 +129,8 @@ Survey survey(const Iterate& iterate, const Vector& law_at_knots) {
     const TrialSurvey& trial = result.trials.emplace_back(surveyor(m, result.range));
     const Values& times = iterate.op().schedules()[m].times;
     // The mean of the speed, not of its square, which a rough start would dominate.
-    for (std::size_t n = 0; n < trial.speed.size(); ++n) result.speed += (times[n + 1] - times[n]) * trial.speed[n];
+    for (std::size_t n = 0; n < trial.speed.size(); ++n)
+      result.speed += (times[n + 1] - times[n]) * trial.speed[n];
     duration += times.back();
   }
   result.speed /= duration;

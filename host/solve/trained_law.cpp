@@ -1,5 +1,4 @@
 #include "solve/trained_law.hpp"
-#include "solve/knob.hpp"
 
 namespace pdeid {
 namespace {
@@ -31,7 +30,7 @@ TrainedLaw::TrainedLaw(const Iterate& iterate, bool all_weights)
   if (all_weights) return;
   // This process's covariance is the Riesz map of H², here on the functions that keep the pins.
   const LawBasis& basis = iterate.basis();
-  const Matrix factor = basis.process({.family = Smoothness::Family::matern_3_2, .length = knob("LLEN",0.1)});
+  const Matrix factor = basis.process({.family = Smoothness::Family::matern_3_2, .length = 0.1});
   const Matrix half = basis.to_output() * basis.pinned(factor).factor;
   const Matrix features = network_.features(basis.grid().positions);
   features_ = store_by_rows(backend_, features);
@@ -100,11 +99,12 @@ void TrainedLaw::descend(const double* parameters, double* direction) const {
   }
   if (all_weights_) return;
   const int rows = static_cast<int>(network_.output_size());
-  backend_.run(kernels::MatrixVector{.rows = rows,
-                                     .columns = static_cast<int>(riesz_.size()) / rows,
-                                     .matrix = riesz_.data(),
-                                     .in = direct_ ? weight_gradient_.data() + output_start() : knot_gradient_.data(),
-                                     .out = direction + output_start()});
+  backend_.run(
+      kernels::MatrixVector{.rows = rows,
+                            .columns = static_cast<int>(riesz_.size()) / rows,
+                            .matrix = riesz_.data(),
+                            .in = direct_ ? weight_gradient_.data() + output_start() : knot_gradient_.data(),
+                            .out = direction + output_start()});
 }
 
 Field TrainedLaw::tabulate_change(const Vector& change) const {

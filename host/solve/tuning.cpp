@@ -1,5 +1,4 @@
 #include "solve/tuning.hpp"
-#include "solve/knob.hpp"
 
 namespace pdeid {
 namespace {
@@ -15,7 +14,8 @@ double largest_eigenvalue(const Grid& grid) {
 }  // namespace
 
 Schedule first_schedule(const Values& times, const Discretisation& discretisation) {
-  const double step = discretisation.time_steps ? 1.0 / *discretisation.time_steps : times.back() / kFewestSteps;
+  const double step =
+      discretisation.time_steps ? 1.0 / *discretisation.time_steps : times.back() / kFewestSteps;
   return make_schedule(times, Values(times.size(), step), step);
 }
 
@@ -39,14 +39,14 @@ std::vector<Schedule> schedules_for(const Iterate& iterate, const Survey& survey
         const double step = current.times[n + 1] - current.times[n];
         const double speed = std::max(trial.speed[n], survey.speed);
         // The steps that are graded towards the start follow the state's own decay.
-        const double rate = std::min(std::min(trial.acceleration[n], trial.acceleration[n + 1]) / speed,
-                                     2 / current.times[n + 1] + trial.slope);
-        const double later = std::min(trial.acceleration[n], trial.acceleration[n + 1]) / speed;
-        error += step * speed * square(frame == 1 ? rate : later);
+        const double rate = std::min(trial.acceleration[n], trial.acceleration[n + 1]) / speed;
+        error +=
+            step * speed * square(frame == 1 ? std::min(rate, 2 / current.times[n + 1] + trial.slope) : rate);
         travel += step * speed;
         reaction = std::max(reaction, std::sqrt(square(trial.mean_slope[n]) + trial.slope_variance[n]));
       }
-      const double longest = std::min({duration / kFewestSteps, 1 / reaction, std::sqrt(12 * accuracy * travel / error)});
+      const double longest =
+          std::min({duration / kFewestSteps, 1 / reaction, std::sqrt(12 * accuracy * travel / error)});
       steps.push_back(discretisation.time_steps ? 1.0 / *discretisation.time_steps
                                                 : std::max(longest, duration / kMostSteps));
     }
@@ -58,8 +58,9 @@ std::vector<Schedule> schedules_for(const Iterate& iterate, const Survey& survey
 }
 
 double accuracy_for(const std::vector<Samples>& samples) {
-  const double precision = std::sqrt(reference_variance(samples) / static_cast<double>(sample_count(samples)));
-  return std::clamp(knob("ACC",5) * precision, 1e-4, 3e-3);
+  const double precision =
+      std::sqrt(reference_variance(samples) / static_cast<double>(sample_count(samples)));
+  return std::clamp(5 * precision, 1e-4, 3e-3);
 }
 
 double data_density(const Iterate& iterate, int experiment, double misfit_weight) {
@@ -70,26 +71,36 @@ double data_density(const Iterate& iterate, int experiment, double misfit_weight
          iterate.equation().trials()[experiment].times.back();
 }
 
-std::vector<Metric> metrics_for(const Iterate& iterate, const Survey& survey, const std::optional<double>& kappa,
-                                const std::optional<double>& beta) {
+double relative_equation_weight(const Iterate& iterate) {
+  const Metric& metric = iterate.op().metrics().front();
+  return metric.equation_weight / data_density(iterate, 0, metric.misfit_weight);
+}
+
+std::vector<Metric> metrics_for(const Iterate& iterate, const Survey& survey,
+                                const std::optional<double>& kappa, const std::optional<double>& beta) {
   const double variance = reference_variance(iterate.samples);
   std::vector<Metric> metrics;
   for (int m = 0; m < iterate.equation().trial_count(); ++m) {
     const double duration = iterate.equation().trials()[m].times.back();
     Metric metric{.kappa = kappa.value_or(std::max(2 / duration, survey.trials[m].slope)),
                   .misfit_weight = variance / square(iterate.samples[m].noise)};
-    metric.diffusion = std::max(iterate.diffusion_of(m), 0.01 * metric.kappa / largest_eigenvalue(iterate.op().grid()));
-    const double balanced = knob("BETA",1) * metric.kappa * square(duration) * std::min(1.0, std::pow(knob("KCAP",10) / (metric.kappa * duration), knob("KPOW",1)));
-    metric.equation_weight = std::min(beta.value_or(balanced), balanced) * data_density(iterate, m, metric.misfit_weight);
+    metric.diffusion =
+        std::max(iterate.diffusion_of(m), 0.01 * metric.kappa / largest_eigenvalue(iterate.op().grid()));
+    // At β = κ T² the equation and the data weigh alike. Stiff reactions make do with less, since the
+    // preconditioner knows only their mean rate.
+    const double balanced = std::min(metric.kappa * duration, 10.0) * duration;
+    metric.equation_weight =
+        std::min(beta.value_or(balanced), balanced) * data_density(iterate, m, metric.misfit_weight);
     metrics.push_back(metric);
   }
   return metrics;
 }
 
 bool metrics_hold(const Iterate& iterate, const Survey& survey, const std::optional<double>& kappa) {
-  return std::ranges::equal(metrics_for(iterate, survey, kappa, {}), iterate.op().metrics(), [](const Metric& a, const Metric& b) {
-    return !far_apart(a.kappa, b.kappa, 1.5) && !far_apart(a.diffusion, b.diffusion, 1.5);
-  });
+  return std::ranges::equal(
+      metrics_for(iterate, survey, kappa, {}), iterate.op().metrics(), [](const Metric& a, const Metric& b) {
+        return !far_apart(a.kappa, b.kappa, 1.5) && !far_apart(a.diffusion, b.diffusion, 1.5);
+      });
 }
 
 std::vector<kernels::NormLevel> fitted_norm(const Iterate& iterate, const Survey& survey) {
@@ -99,11 +110,13 @@ std::vector<kernels::NormLevel> fitted_norm(const Iterate& iterate, const Survey
     const Schedule& schedule = op.schedules()[m];
     kernels::NormLevel* levels = &norm[op.level_bounds()[m]];
     for (int n = 0; n < schedule.levels(); ++n) {
-      levels[n] = {.rate = survey.trials[m].mean_slope[n], .rate_variance = knob("VAR",1)*survey.trials[m].slope_variance[n]};
+      levels[n] = {.rate = survey.trials[m].mean_slope[n],
+                   .rate_variance = survey.trials[m].slope_variance[n]};
     }
     for (int frame = 0; frame < std::ssize(schedule.frame_levels); ++frame) {
-      levels[schedule.frame_levels[frame]].mass =
-          op.metrics()[m].misfit_weight * iterate.samples[m].frame_weight(frame) / static_cast<double>(op.grid().nodes());
+      levels[schedule.frame_levels[frame]].mass = op.metrics()[m].misfit_weight *
+                                                  iterate.samples[m].frame_weight(frame) /
+                                                  static_cast<double>(op.grid().nodes());
     }
   }
   return norm;
@@ -116,20 +129,21 @@ Vector absorbed_noise(const Iterate& iterate) {
     const Metric& metric = op.metrics()[m];
     const double beta = metric.equation_weight / data_density(iterate, m, metric.misfit_weight);
     // A mode that decays at the rate b absorbs T / (2 β sqrt(1 + 1 / (β b))).
-    const double each = op.schedules()[m].times.back() / (2 * beta * std::sqrt(1 + 1 / (beta * metric.kappa)));
-    absorbed(iterate.equation().trials()[m].diffusion) +=
-        std::min(each * static_cast<double>(op.grid().nodes()), 0.5 * static_cast<double>(iterate.samples[m].count));
+    const double each =
+        op.schedules()[m].times.back() / (2 * beta * std::sqrt(1 + 1 / (beta * metric.kappa)));
+    absorbed(iterate.equation().trials()[m].diffusion) += std::min(
+        each * static_cast<double>(op.grid().nodes()), 0.5 * static_cast<double>(iterate.samples[m].count));
   }
   return absorbed;
 }
 
 double layer_width(const std::vector<Metric>& metrics) {
-  return std::sqrt(metrics.front().diffusion / (knob("LAYER",4) * metrics.front().kappa));
+  return std::sqrt(metrics.front().diffusion / (4 * metrics.front().kappa));
 }
 
 double face_stiffness(const Iterate& iterate, const Survey& survey, double variance) {
   // A random walk that covers, in the reaction's time, the distance that the state does.
-  return knob("FACE",1) * variance * iterate.op().metrics().front().kappa / (square(survey.speed) + variance);
+  return variance * iterate.op().metrics().front().kappa / (square(survey.speed) + variance);
 }
 
 /// Galerkin's estimate of (ψ(u), B⁻¹ ψ(u)), with the functions ψ(u) themselves as the test space.
@@ -140,7 +154,8 @@ Matrix law_curvature(const Iterate& iterate, const Survey& survey) {
   Vector stiffness = mass;
   for (std::size_t m = 0; m < survey.trials.size(); ++m) {
     const Metric& metric = iterate.op().metrics()[m];
-    const double weight = metric.equation_weight / metric.kappa * static_cast<double>(iterate.op().grid().nodes());
+    const double weight =
+        metric.equation_weight / metric.kappa * static_cast<double>(iterate.op().grid().nodes());
     mass += weight * survey.trials[m].occupancy;
     stiffness += weight * metric.diffusion / metric.kappa * survey.trials[m].steepness;
   }

@@ -13,16 +13,18 @@ Schedule first_schedule(const Values& times, const Discretisation& discretisatio
 
 constexpr double kAnyAccuracy = std::numeric_limits<double>::infinity();
 
-/// Steps short enough for the reaction's rate, and for Crank-Nicolson's relative error to stay near `accuracy`.
+/// Steps short enough for the reaction's rate, and for Crank-Nicolson's relative error to stay near
+/// `accuracy`.
 std::vector<Schedule> schedules_for(const Iterate& iterate, const Survey& survey, double accuracy,
                                     const Discretisation& discretisation);
 
 /// The time discretisation's accuracy that keeps its error below the noise's.
 double accuracy_for(const std::vector<Samples>& samples);
 
-/// κ follows the reaction's rate. The equation's weight is β, or κ by default, times the data's density.
-std::vector<Metric> metrics_for(const Iterate& iterate, const Survey& survey, const std::optional<double>& kappa,
-                                const std::optional<double>& beta);
+/// κ follows the reaction's rate. The equation's weight is the data's density times β, but at most what keeps
+/// the linear systems well conditioned.
+std::vector<Metric> metrics_for(const Iterate& iterate, const Survey& survey,
+                                const std::optional<double>& kappa, const std::optional<double>& beta);
 
 /// Whether the operator's B is still near the one that the iterate calls for.
 bool metrics_hold(const Iterate& iterate, const Survey& survey, const std::optional<double>& kappa);
@@ -33,6 +35,9 @@ inline bool far_apart(double a, double b, double factor) {
 
 /// The data's weight for each node and unit of time, which β is relative to.
 double data_density(const Iterate& iterate, int experiment, double misfit_weight);
+
+/// The first experiment's equation weight over that density: β as the options give it.
+double relative_equation_weight(const Iterate& iterate);
 
 /// The norm that matches the cost's curvature in the state, but for the variation in space of its terms.
 std::vector<kernels::NormLevel> fitted_norm(const Iterate& iterate, const Survey& survey);

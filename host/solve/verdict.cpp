@@ -1,7 +1,6 @@
 #include "solve/verdict.hpp"
 
 #include <fmt/format.h>
-#include "solve/knob.hpp"
 
 namespace pdeid {
 namespace {
@@ -10,7 +9,8 @@ namespace {
 double relative_uncertainty(const Iterate& iterate, const Survey& survey, const Matrix& covariance) {
   const Matrix& basis = iterate.basis().at_knots();
   const Vector occupancy = survey.occupancy();
-  const Vector variances = (basis * covariance.topLeftCorner(basis.cols(), basis.cols())).cwiseProduct(basis).rowwise().sum();
+  const Vector variances =
+      (basis * covariance.topLeftCorner(basis.cols(), basis.cols())).cwiseProduct(basis).rowwise().sum();
   const double size = std::max(std::sqrt(occupancy.dot(iterate.law_at_knots().cwiseAbs2())), survey.speed);
   return std::sqrt(occupancy.dot(variances)) / size;
 }
@@ -18,7 +18,8 @@ double relative_uncertainty(const Iterate& iterate, const Survey& survey, const 
 void warn_of_diffusions(const Iterate& iterate, const Matrix& covariance, Summary& summary) {
   for (std::size_t d = 0; d < iterate.diffusion.size(); ++d) {
     if (!iterate.equation().diffusions()[d].unknown) continue;
-    if (2 * std::sqrt(covariance.diagonal()(iterate.basis().size() + static_cast<Index>(d))) > 0.5 * iterate.diffusion[d]) {
+    if (2 * std::sqrt(covariance.diagonal()(iterate.basis().size() + static_cast<Index>(d))) >
+        0.5 * iterate.diffusion[d]) {
       summary.warnings.emplace_back("The data barely determine the diffusion: see its interval.");
       return;
     }
@@ -30,7 +31,8 @@ std::string describe_residuals(const NoiseReport& noise, const Scaling& scaling)
   // Adding zero turns a negative zero positive.
   for (double& value : rounded) value = std::round(100 * value) / 100 + 0.0;
   return fmt::format(
-      "The residuals are {:.3g} in size, {:.1f} times the noise, and neighbours along t and in space have the "
+      "The residuals are {:.3g} in size, {:.1f} times the noise, and neighbours along t and in space have "
+      "the "
       "correlations {:.2f}.",
       noise.misfit * scaling.range, noise.excess, fmt::join(rounded, ", "));
 }
@@ -38,39 +40,36 @@ std::string describe_residuals(const NoiseReport& noise, const Scaling& scaling)
 }  // namespace
 
 void judge(const Iterate& iterate, const Survey& survey, const NoiseReport& noise, Outcome& outcome) {
-  // Below this share of the state's range, a misfit is the discretisation's, here or in simulated data.
-  constexpr double kNegligibleMisfit = 1e-3;
   Summary& summary = outcome.summary;
   const Scaling& scaling = iterate.equation().scaling();
   summary.residual_correlation = noise.neighbour_correlation;
   summary.outlier_share = noise.outlier_share;
 
-  const bool smooth = std::ranges::min(noise.neighbour_correlation) > 0.2 && noise.excess > 1.15;
-  const bool unlike_noise = noise.persistence > 0.25 || noise.kurtosis > 4.5;
-  const bool above_given = std::ranges::all_of(iterate.samples, &Samples::noise_given) && noise.excess > 1.3;
-  const bool within_given = std::ranges::all_of(iterate.samples, &Samples::noise_given) && !above_given;
-  const bool mismatch = noise.misfit > kNegligibleMisfit && (above_given || (smooth && unlike_noise && !within_given));
-  TRACE("SHAPE corr %.2f %.2f excess %.2f pers %.2f kurt %.2f\n", noise.neighbour_correlation[0], noise.neighbour_correlation[1], noise.excess, noise.persistence, noise.kurtosis);
-  const double uncertainty = outcome.covariance.size() > 0 ? relative_uncertainty(iterate, survey, outcome.covariance) : 0;
+  const double uncertainty =
+      outcome.covariance.size() > 0 ? relative_uncertainty(iterate, survey, outcome.covariance) : 0;
 
   if (uncertainty > 0.35) {
     summary.verdict = Verdict::undetermined;
     summary.stop_reason = StopReason::undetermined;
     summary.explanation = fmt::format(
-        "The data do not determine the law: its 95% band is {:.0f}% of the rates in the data. Data that change more, "
+        "The data do not determine the law: its 95% band is {:.0f}% of the rates in the data. Data that "
+        "change more, "
         "less noise or a known diffusion would narrow it.",
         196 * uncertainty);
-  } else if (mismatch) {
+  } else if (noise.model_error) {
     summary.verdict = Verdict::model_mismatch;
-    summary.explanation = "The model does not fit the data. " + describe_residuals(noise, scaling) +
-                          " Check the boundaries, and whether the diffusion depends on u or a source is missing."
-                          " If the noise itself is that smooth, give its level.";
-    summary.warnings.emplace_back("The model does not fit the data, so the law and its band are not to be trusted.");
+    summary.explanation =
+        "The model does not fit the data. " + describe_residuals(noise, scaling) +
+        " Check the boundaries, and whether the diffusion depends on u or a source is missing."
+        " If the noise itself is that smooth, give its level.";
+    summary.warnings.emplace_back(
+        "The model does not fit the data, so the law and its band are not to be trusted.");
   } else if (summary.stop_reason == StopReason::converged) {
     summary.verdict = Verdict::sound;
-    summary.explanation = noise.misfit > kNegligibleMisfit
-                              ? "The model fits the data to their noise. " + describe_residuals(noise, scaling)
-                              : fmt::format("The model fits the data to {:.1e} of their range.", noise.misfit);
+    summary.explanation =
+        noise.misfit > kNegligibleMisfit
+            ? "The model fits the data to their noise. " + describe_residuals(noise, scaling)
+            : fmt::format("The model fits the data to {:.1e} of their range.", noise.misfit);
   } else {
     summary.explanation = "The fit stopped before it had converged. " + describe_residuals(noise, scaling);
   }
@@ -78,19 +77,24 @@ void judge(const Iterate& iterate, const Survey& survey, const NoiseReport& nois
 
   if (outcome.covariance.size() > 0) warn_of_diffusions(iterate, outcome.covariance, summary);
   if (noise.outlier_share > 1e-3) {
-    summary.warnings.push_back(fmt::format("{:.2f}% of the samples were discounted as outliers.", 100 * noise.outlier_share));
+    summary.warnings.push_back(
+        fmt::format("{:.2f}% of the samples were discounted as outliers.", 100 * noise.outlier_share));
   }
-  if (!mismatch && noise.misfit > kNegligibleMisfit && std::ranges::max(noise.neighbour_correlation) > 0.2) {
+  if (!noise.model_error && noise.misfit > kNegligibleMisfit &&
+      std::ranges::max(noise.neighbour_correlation) > 0.2) {
     summary.warnings.emplace_back(
-        "The residuals are correlated between neighbours. The band and the intervals take that for noise; if the noise "
+        "The residuals are correlated between neighbours. The band and the intervals take that for noise; if "
+        "the noise "
         "is known to be white, the model does not fit.");
   }
 }
 
 void leave_unjudged(Summary& summary) {
-  summary.converged = summary.stop_reason != StopReason::iteration_limit && summary.stop_reason != StopReason::cancelled;
-  summary.explanation = fmt::format("The Landweber iteration {}. Only the Tikhonov method checks the model and gives a band.",
-                                    summary.converged ? "met its stopping rule" : "stopped before meeting its rule");
+  summary.converged =
+      summary.stop_reason != StopReason::iteration_limit && summary.stop_reason != StopReason::cancelled;
+  summary.explanation =
+      fmt::format("The Landweber iteration {}. Only the Tikhonov method checks the model and gives a band.",
+                  summary.converged ? "met its stopping rule" : "stopped before meeting its rule");
 }
 
 }  // namespace pdeid

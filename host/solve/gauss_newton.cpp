@@ -1,0 +1,199 @@
+#include "solve/gauss_newton.hpp"
+
+#include "solve/posterior.hpp"
+
+namespace pdeid {
+namespace {
+
+/// By default β is this many times the weight in the linear systems.
+constexpr double kDefaultStiffening = 1000;
+/// The share of its value before the multipliers came in, below which a diffusion is guarded.
+constexpr double kGuard = 0.65;
+/// Modes that the multipliers have not tamed by then are unstable ones, which more updates only chase.
+constexpr int kMostEnforcements = 12;
+constexpr int kMostStepsOnTheWay = 12;
+
+}  // namespace
+
+GaussNewton::GaussNewton(Iterate& iterate, const Options& options, Summary& summary)
+    : field_priors(iterate, survey(iterate, iterate.law_at_knots()), options.gamma),
+      iterate_(iterate),
+      options_(options),
+      summary_(summary),
+      equations_(std::in_place, iterate),
+      first_diffusion_(iterate.diffusion) {
+  forget_law();
+}
+
+double GaussNewton::law_size() const {
+  const Vector law = iterate_.law_at_knots();
+  return std::max({3 * std::sqrt(survey_.occupancy().dot(law.cwiseAbs2())), 2 * survey_.speed, 0.1});
+}
+
+double GaussNewton::stiffening() const {
+  return options_.beta ? std::max(*options_.beta / relative_equation_weight(iterate_), 1.0)
+                       : kDefaultStiffening;
+}
+
+double GaussNewton::beta() const {
+  return stiffening() * relative_equation_weight(iterate_);
+}
+
+void GaussNewton::configure() {
+  Operator& op = iterate_.op();
+  std::vector<Metric> metrics = metrics_for(iterate_, survey_, options_.kappa, options_.beta);
+  for (Metric& metric : metrics) metric.equation_weight *= relaxation_;
+  op.set_metrics(metrics);
+  op.set_face_stiffness(face_stiffness(iterate_, survey_, variance));
+  field_priors.apply(survey_, variance, inflation, *equations_);
+  equations_->set_law_prior(law_prior, variance * inflation, law_curvature(iterate_, survey_));
+  resist_collapse();
+}
+
+/// Noise drags D towards zero, from where it does not return: through the initial state's penalty, and
+/// through the equation's slack until the multipliers have taken that up. A barrier pushes back as hard.
+/// After that a second one guards against a fall that the multipliers could not keep up with.
+void GaussNewton::resist_collapse() {
+  const Vector slack = variance * absorbed_noise(iterate_);
+  const Vector drag = variance * (1 + field_priors.drag().array());
+  std::vector<Barrier> barriers;
+  for (Index d = 0; d < slack.size(); ++d) {
+    if (!iterate_.equation().diffusions()[d].unknown) continue;
+    const double left = enforcements_ == 0 ? 1 : 1 / stiffening();
+    barriers.push_back({d, drag(d) + left * slack(d), 30 * first_diffusion_[d]});
+    if (enforcements_ > 0) barriers.push_back({d, 3 * slack(d), kGuard * slack_diffusion_[d]});
+  }
+  equations_->set_barriers(std::move(barriers));
+  cost_ = equations_->evaluate();
+}
+
+Vector GaussNewton::guarded_falls() const {
+  Vector falls = Vector::Zero(std::ssize(iterate_.diffusion));
+  for (Index d = 0; d < falls.size() && enforcements_ > 0; ++d) {
+    if (iterate_.diffusion[d] < kGuard * slack_diffusion_[d])
+      falls(d) = slack_diffusion_[d] - iterate_.diffusion[d];
+  }
+  return falls;
+}
+
+void GaussNewton::descend() {
+  first_diffusion_ = iterate_.diffusion;
+  for (const Goal goal : {Goal::valley, Goal::near}) {
+    relaxation_ = goal == Goal::valley ? 0.03 : 1;
+    configure();
+    // Noise left in the state would pull the first step towards D = 0.
+    equations_->precondition_for(survey_);
+    equations_->correct();
+    cost_ = equations_->evaluate();
+    if (!settle(goal)) return;
+  }
+}
+
+void GaussNewton::rediscretise(const std::function<void(double)>& change) {
+  const double width = layer_width(metrics_for(iterate_, survey_, options_.kappa, {}));
+  equations_.reset();
+  change(width);
+  equations_.emplace(iterate_);
+  survey_ = survey(iterate_, iterate_.law_at_knots());
+  enforcements_ = 0;
+  ++revision_;
+}
+
+void GaussNewton::forget_law() {
+  survey_ = survey(iterate_, iterate_.law_at_knots());
+  law_prior = first_prior(iterate_.basis(), law_size());
+  equations_->forget_law();
+  ++revision_;
+}
+
+void GaussNewton::rebase(const std::vector<HiddenLayer>& hidden) {
+  iterate_.rebase(hidden, survey_.range);
+  forget_law();
+  configure();
+}
+
+/// Lets the table follow the state's range, and the norms the rates.
+void GaussNewton::follow_iterate() {
+  survey_ = survey(iterate_, iterate_.law_at_knots());
+  if (!iterate_.basis().covers(survey_.range)) {
+    rebase(iterate_.hidden());
+  } else if (!metrics_hold(iterate_, survey_, options_.kappa)) {
+    configure();
+  }
+}
+
+/// Shortens the step until the cost falls by a fair part of the prediction. Returns the share taken.
+double GaussNewton::search_line(double predicted) {
+  constexpr int kMostTries = 6;
+  constexpr int kMostCorrections = 3;
+  // Rounding in the cost is larger than the last steps' gains.
+  const double rounding = (single_precision() ? 2e-6 : 1e-11) * cost_;
+  const double before = cost_;
+  double share = std::min(equations_->longest_share(), 3 * last_share_);
+  equations_->begin_search();
+  for (int attempt = 0; attempt < kMostTries; ++attempt, share /= 3) {
+    const double wanted = before + rounding - 0.3 * share * predicted;
+    equations_->move(share);
+    cost_ = equations_->evaluate();
+    // A straight step leaves a curved valley, mostly in the equation's term, which the state can mend.
+    for (int pass = 0;
+         pass < kMostCorrections && cost_ > wanted && cost_ - equations_->costs().equation < wanted; ++pass) {
+      const double excess = cost_ - wanted;
+      equations_->correct();
+      cost_ = equations_->evaluate();
+      if (!(cost_ - wanted < 0.3 * excess)) break;
+    }
+    if (cost_ <= wanted) return last_share_ = share;
+  }
+  equations_->move(0);
+  cost_ = equations_->evaluate();
+  last_share_ = 1;
+  return 0;
+}
+
+/// A step that gains less is the last. At the minimum, it moves the unknowns by a small part of their
+/// uncertainty.
+double GaussNewton::sufficient_gain(Goal goal) const {
+  const auto samples = static_cast<double>(sample_count(iterate_.samples));
+  const double scatter = std::max(variance, equations_->costs().misfit / samples);
+  const double rounding = (single_precision() ? 1e-14 : 1e-24) * iterate_.op().levels() * samples;
+  const double small = scatter * inflation * (0.2 + 1e-3 * field_priors.degrees_of_freedom()) + rounding;
+  return goal == Goal::minimum ? small : std::max(30 * small, (goal == Goal::near ? 0.003 : 0.03) * cost_);
+}
+
+bool GaussNewton::settle(Goal goal) {
+  bool enforced = enforcements_ > 0;
+  for (int steps = 0; !stop && (goal == Goal::minimum || steps < kMostStepsOnTheWay); ++steps) {
+    if (summary_.iterations >= summary_.settings.max_iterations) {
+      stop = StopReason::iteration_limit;
+      break;
+    }
+    const double sufficient = sufficient_gain(goal);
+    const double before = cost_;
+    equations_->precondition_for(survey_);
+    const double predicted = equations_->solve(0.03 * sufficient, goal == Goal::valley ? 60 : 400);
+    const double share = search_line(predicted);
+    const bool settled = predicted < sufficient;
+    const Costs after = equations_->costs();
+    // Multipliers taken from the residual of a long step would push the wrong way.
+    const bool quadratic = share == 1 && predicted < 5 * after.equation &&
+                           std::abs(before - cost_ - predicted) < 0.1 * after.equation;
+    if (share == 0 && !settled) stop = StopReason::stalled;
+    const double violation = after.equation / square(enforcements_ > 0 ? stiffening() : 1);
+    if (!record_progress(iterate_, options_, summary_.iterations + 1, violation, after.misfit, summary_)) {
+      stop = StopReason::cancelled;
+    }
+    follow_iterate();
+
+    const bool enforcing = goal == Goal::minimum && stiffening() > 1 && enforcements_ < kMostEnforcements;
+    if (settled && (enforced || !enforcing)) break;
+    enforced = enforcing && (settled || quadratic);
+    if (!enforced) continue;
+    equations_->update_multipliers(stiffening());
+    if (enforcements_++ == 0) slack_diffusion_ = iterate_.diffusion;
+    resist_collapse();
+  }
+  return !stop;
+}
+
+}  // namespace pdeid

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "solve/field_priors.hpp"
+#include "solve/outcome.hpp"
+
+namespace pdeid {
+
+/// How far to minimise: into the right valley, near its floor, or to the minimum under the full weight β.
+enum class Goal { valley, near, minimum };
+
+/// Minimises the Tikhonov functional under given penalties. The linear systems keep a weight on the equation
+/// that conjugate gradients can bear, and the method of multipliers makes up the rest of β.
+class GaussNewton {
+ public:
+  /// Steps are counted and logged in `summary`, whose settings hold their limit.
+  GaussNewton(Iterate& iterate, const Options& options, Summary& summary);
+
+  /// Hands the members below to the functional, and evaluates it. Call it after changing any of them.
+  void configure();
+  LawPrior law_prior;
+  FieldPriors field_priors;
+  /// The noise's variance in units of the cost, and how much its correlation adds for smooth patterns.
+  double variance = 1;
+  double inflation = 1;
+
+  /// Minimises from afar: first under a light equation, where the state keeps to the data and the cost has
+  /// few false minima.
+  void descend();
+  /// Takes steps until the goal is met. Returns false if the fit has to end instead.
+  bool settle(Goal goal);
+  /// Why the fit has to end, if it does.
+  std::optional<StopReason> stop;
+
+  /// Lets `change` replace the iterate's operator, for boundary layers of the width that it is given.
+  void rediscretise(const std::function<void(double)>& change);
+  /// Starts again from the first prior, after the law or its basis has been changed.
+  void forget_law();
+  void rebase(const std::vector<HiddenLayer>& hidden);
+  /// Changes whenever one of these three makes what was measured of the cost obsolete.
+  [[nodiscard]] int revision() const { return revision_; }
+
+  [[nodiscard]] NormalEquations& equations() { return *equations_; }
+  [[nodiscard]] const Survey& surveyed() const { return survey_; }
+  /// About the largest value of f over the state's range.
+  [[nodiscard]] double law_size() const;
+  [[nodiscard]] double beta() const;
+  /// How far each diffusion has fallen, where the guard against its collapse now holds it up. Else zero.
+  [[nodiscard]] Vector guarded_falls() const;
+
+ private:
+  [[nodiscard]] bool single_precision() const {
+    return iterate_.backend().width() == kernels::Width::float32;
+  }
+  [[nodiscard]] double stiffening() const;
+  [[nodiscard]] double sufficient_gain(Goal goal) const;
+  void resist_collapse();
+  void follow_iterate();
+  double search_line(double predicted);
+
+  Iterate& iterate_;
+  const Options& options_;
+  Summary& summary_;
+  Survey survey_;
+  std::optional<NormalEquations> equations_;
+  int revision_ = 0;
+  double relaxation_ = 1;
+  double cost_ = 0;
+  double last_share_ = 1;
+  int enforcements_ = 0;
+  /// The diffusions where the descent began, and where the multipliers came in.
+  Values first_diffusion_;
+  Values slack_diffusion_;
+};
+
+}  // namespace pdeid
