@@ -1,11 +1,14 @@
-// Times every pass as DEVICE/PRECISION/SIZE/PASS. Choose some with --benchmark_filter.
+// Times every pass as DEVICE/PRECISION/SIZE/PASS. Choose some with --benchmark_filter, and other sizes
+// with arguments such as 65x50 or 49x49x40: the nodes along each axis, and then the time steps.
 
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 #include <chrono>
 #include <optional>
+#include <sstream>
 
 #include "bench/passes.hpp"
 
@@ -89,9 +92,19 @@ class Runner {
   bool failed_ = false;
 };
 
-void register_passes(Runner& runner, Device device) {
-  const std::vector<Configuration> sizes{
-      {{63}, 50}, {{128, 128}, 64}, {{211, 307}, 101}, {{128, 128, 128}, 32}, {{512, 512}, 256}};
+std::optional<Configuration> parse_size(const std::string& text) {
+  std::vector<int> counts;
+  std::istringstream parts(text + 'x');
+  for (std::string part; std::getline(parts, part, 'x');) {
+    const char* end = part.data() + part.size();
+    int& count = counts.emplace_back();
+    if (std::from_chars(part.data(), end, count).ptr != end || count <= 0) return std::nullopt;
+  }
+  if (counts.size() < 2 || counts.size() > 4) return std::nullopt;
+  return Configuration{{counts.begin(), counts.end() - 1}, counts.back()};
+}
+
+void register_passes(Runner& runner, Device device, const std::vector<Configuration>& sizes) {
   for (Configuration configuration : sizes) {
     for (const Precision precision : {Precision::float32, Precision::float64}) {
       configuration.device = device;
@@ -113,11 +126,22 @@ void register_passes(Runner& runner, Device device) {
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
-  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  std::vector<pdeid::bench::Configuration> sizes;
+  for (int i = 1; i < argc; ++i) {
+    const auto size = pdeid::bench::parse_size(argv[i]);
+    if (!size) {
+      fmt::print(stderr, "{} is neither an option nor a size such as 49x49x40\n", argv[i]);
+      return 2;
+    }
+    sizes.push_back(*size);
+  }
+  if (sizes.empty()) {
+    sizes = {{{63}, 50}, {{128, 128}, 64}, {{211, 307}, 101}, {{128, 128, 128}, 32}, {{512, 512}, 256}};
+  }
   pdeid::bench::Runner runner;
-  pdeid::bench::register_passes(runner, pdeid::Device::cpu);
+  pdeid::bench::register_passes(runner, pdeid::Device::cpu, sizes);
   if (const std::string obstacle = pdeid::kernels::cuda_obstacle(); obstacle.empty()) {
-    pdeid::bench::register_passes(runner, pdeid::Device::cuda);
+    pdeid::bench::register_passes(runner, pdeid::Device::cuda, sizes);
   } else {
     benchmark::AddCustomContext("cuda", "SKIPPED, since " + obstacle);
   }
