@@ -39,6 +39,13 @@ class Backend {
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   virtual void zero(void* to, std::size_t bytes) = 0;
 
+  /// One axis of a basis in a form that transforms faster, or null if there is none. The matrix must be zero
+  /// beyond its first `size` rows and columns, and along the slower axes `size` is the extent.
+  [[nodiscard]] virtual std::shared_ptr<const PackedAxis> pack(const Shape& /*shape*/, const Basis& /*basis*/,
+                                                               int /*axis*/, int /*size*/) const {
+    return nullptr;
+  }
+
   virtual void run(const Stage& stage) = 0;
 
   /// Returns a function that repeats the stages that `body` runs; on a GPU it launches a graph.

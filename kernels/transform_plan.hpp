@@ -21,10 +21,18 @@ struct MatrixProduct {
   Index batches = 1;
 };
 
+inline Field axis_input(const Transform& stage, int axis) {
+  return axis == 0 ? stage.in : (axis == 1 ? stage.first : stage.second);
+}
+
+inline Field axis_output(const Transform& stage, int axis) {
+  return axis == 1 ? stage.second : stage.first;
+}
+
 /// The products that transform the stage's slices along one axis.
 inline MatrixProduct axis_product(const Transform& stage, int axis) {
-  const Field in = axis == 0 ? stage.in : (axis == 1 ? stage.first : stage.second);
-  const Field out = axis == 1 ? stage.second : stage.first;
+  const Field in = axis_input(stage, axis);
+  const Field out = axis_output(stage, axis);
   const int size = stage.shape.extent[axis];
   const int inner = static_cast<int>(stage.shape.stride(axis));
   const Index block = Index{size} * inner;

@@ -96,18 +96,27 @@ Eigenbasis eigenbasis(const Line& line, int pitch) {
   using std::numbers::pi;
   const double length = line.size - 1 + overhang(line.ends[0]) + overhang(line.ends[1]);
   const double lowest = (sets_flux(line.ends[0]) ? 0 : 0.5) + (sets_flux(line.ends[1]) ? 0 : 0.5);
-  const double phase = line.periodic() ? pi / 4 : (sets_flux(line.ends[0]) ? 0 : pi / 2);
+  const bool like_ends =
+      sets_flux(line.ends[0]) == sets_flux(line.ends[1]) && overhang(line.ends[0]) == overhang(line.ends[1]);
   Eigenbasis basis{.modes = line.size - (line.holds_value(0) ? 1 : 0) - (line.holds_value(1) ? 1 : 0),
                    .vectors = std::vector<double>(static_cast<Index>(pitch) * pitch),
                    .eigenvalues = std::vector<double>(pitch, 1.0)};
 #pragma omp parallel for if (line.size > 256)
   for (int k = 0; k < basis.modes; ++k) {
-    const double angle = line.periodic() ? 2 * pi * k / line.size : pi * (k + lowest) / length;
+    const double angle = line.periodic() ? pi * (k + k % 2) / line.size : pi * (k + lowest) / length;
+    const auto mode_at = [&](int i) {
+      if (like_ends) {
+        const double phase = angle * std::abs(i - (line.size - 1) / 2.0);
+        return k % 2 == 0 ? std::cos(phase) : (2 * i < line.size ? 1 : -1) * std::sin(phase);
+      }
+      const double phase = angle * (i + overhang(line.ends[0]));
+      return sets_flux(line.ends[0]) ? std::cos(phase) : std::sin(phase);
+    };
     const double second = 4 * std::pow(std::sin(angle / 2), 2);
     basis.eigenvalues[k] = second * (line.order == 4 ? 1 + second / 12 : 1) / (line.spacing * line.spacing);
     double norm = 0;
     for (int i = 0; i < line.size; ++i) {
-      const double value = line.quadrature(i) > 0 ? std::cos(angle * (i + overhang(line.ends[0])) - phase) : 0;
+      const double value = line.quadrature(i) > 0 ? mode_at(i) : 0;
       basis.vectors[Index{i} * pitch + k] = value;
       norm += line.quadrature(i) * value * value;
     }

@@ -48,6 +48,7 @@ LineOperator line_operator(const Line& line);
 
 /// Modes in columns, orthonormal under the quadrature, in a square matrix of `pitch` rows.
 /// Columns past `modes` are zero, and have the eigenvalue one so that dividing by them is harmless.
+/// With like ends, the even columns are exactly symmetric about the middle and the odd ones antisymmetric.
 struct Eigenbasis {
   int modes = 0;
   std::vector<double> vectors;

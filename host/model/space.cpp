@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <stdexcept>
 
 namespace pdeid {
@@ -71,6 +72,19 @@ double add_profile(const Line& line, int side, double width, int pitch, int colu
   return 1 / norm;
 }
 
+/// Turns the two ends' profiles into their sum and difference, so that the columns go on alternating in symmetry.
+/// The norm treats the two alike, so this rotation leaves the Riesz map as it is.
+void pair_profiles(int size, int pitch, Eigenbasis& basis) {
+  const double sign = basis.modes % 2 == 0 ? 1 : -1;
+  for (int i = 0; i < size; ++i) {
+    double* pair = &basis.vectors[Index{i} * pitch + basis.modes];
+    const double low = pair[0];
+    const double high = sign * pair[1];
+    pair[0] = (low + high) / std::numbers::sqrt2;
+    pair[1] = (low - high) / std::numbers::sqrt2;
+  }
+}
+
 }  // namespace
 
 void StoredStencil::add_axis(Backend& backend, const SparseRows& rows, double near, double far) {
@@ -92,6 +106,8 @@ StoredBasis::StoredBasis(Backend& backend, const Grid& grid, const std::array<Va
   for (int a = 0; a < grid.dimensions(); ++a) {
     basis_.vectors[a] = matrices_.emplace_back(backend, matrices[a]);
     basis_.pitch[a] = aligned(shape_.extent[a]);
+    packed_[a] = backend.pack(shape_, basis_, a, grid.line(a).size);
+    basis_.packed[a] = packed_[a].get();
   }
 }
 
@@ -155,6 +171,7 @@ Space::Space(Backend& backend, const Grid& grid, double layer_width) {
       modes_on_faces[a][column] = add_profile(line, side, layer_width, pitch, column, basis);
       ++column;
     }
+    if (line.ends[0] == End::free && line.ends[1] == End::free) pair_profiles(line.size, pitch, basis);
     spectra[a] = std::move(basis.eigenvalues);
     state_matrices[a] = std::move(basis.vectors);
   }

@@ -49,6 +49,7 @@ class StoredBasis {
   Backend* backend_ = nullptr;
   kernels::Shape shape_;
   std::vector<Reals> matrices_;
+  std::array<std::shared_ptr<const kernels::PackedAxis>, 3> packed_;
   kernels::Basis basis_;
 };
 

@@ -37,6 +37,13 @@ class CpuBackend final : public Backend {
   }
   void zero(void* to, std::size_t bytes) override { std::memset(to, 0, bytes); }
 
+  [[nodiscard]] std::shared_ptr<const PackedAxis> pack(const Shape& shape, const Basis& basis, int axis,
+                                                       int size) const override {
+    const int vector_bytes = cpu::widest_tile_vector();
+    if (vector_bytes == 0) return nullptr;
+    return std::make_shared<PackedAxis>(cpu::pack_axis<Real>(shape, basis, axis, size, vector_bytes));
+  }
+
   void run(const Stage& stage) override {
     std::visit([this](const auto& chosen) { this->execute(chosen); }, stage);
   }
@@ -57,13 +64,14 @@ class CpuBackend final : public Backend {
   void execute(const Small& stage) {
     for (int item = 0; item < item_count(stage); ++item) run_item<Real>(stage, item);
   }
-  void execute(const Transform& stage) { cpu::transform(crew_, *this, stage); }
+  void execute(const Transform& stage) { cpu::transform<Real>(crew_, stage, transform_scratch_); }
   static void execute(const MatrixVector& stage) { cpu::multiply(stage); }
   void execute(const EvaluateNetwork& stage) {
     stage.wide ? cpu::evaluate_network<double>(crew_, stage) : cpu::evaluate_network<Real>(crew_, stage);
   }
 
   cpu::Crew crew_;
+  PackedAxis::Memory transform_scratch_;
 };
 
 }  // namespace

@@ -4,13 +4,15 @@
 
 #include <algorithm>
 
+#include "kernels/cpu/subnormals.hpp"
 #include "kernels/types.hpp"
 
 namespace pdeid::kernels::cpu {
 
 /// Shares work out among a fixed number of slots, and runs the slots side by side or one after another, with
 /// the same result. Where other programs hold the cores, threads that wait for each other after every few
-/// microseconds of work are hundreds of times slower than one, so a crew that loses time works alone for a while.
+/// microseconds of work are hundreds of times slower than one, so a crew that loses time works alone for a
+/// while.
 class Crew {
  public:
   /// How many slots work on this many points should have.
@@ -29,6 +31,7 @@ class Crew {
     for (int slot = 0; slot < slots; ++slot) {
       // For this region only: it keeps OpenBLAS from starting threads of its own.
       omp_set_num_threads(1);
+      [[maybe_unused]] const WithoutSubnormals guard;
       const double began = omp_get_wtime();
       for (Index task = tasks * slot / slots; task < tasks * (slot + 1) / slots; ++task) work(slot, task);
       busy += omp_get_wtime() - began;

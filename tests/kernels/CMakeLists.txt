@@ -18,7 +18,7 @@ function(pdeid_backend_tests name library)
                        DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT PDEID_REQUIRE_GPU=1)
 endfunction()
 
-pdeid_backend_tests(kernel_tests pdeid_kernels network_test.cpp stages_test.cpp)
+pdeid_backend_tests(kernel_tests pdeid_kernels network_test.cpp stages_test.cpp transform_test.cpp)
 
 # Apart from the rest, since cuSPARSE is slow to load and has no stand-in.
 if(PDEID_HAS_CUDA)

@@ -50,47 +50,6 @@ TEST_P(Stages, SumMoreSegmentsThanAGridHasRows) {
   EXPECT_EQ(sum.read()[0], 9.0 * kSlices * kRowAlignment);
 }
 
-Values naive_transform(const Shape& shape, int axis, const Values& matrix, int pitch, bool to_modes,
-                       const Values& in) {
-  Values out(in.size());
-  const Index stride = shape.stride(axis);
-  for (Index at = 0; at < std::ssize(in); ++at) {
-    const Index i = at / stride % shape.extent[axis];
-    for (Index k = 0; k < shape.extent[axis]; ++k) {
-      out[at] += matrix[to_modes ? k * pitch + i : i * pitch + k] * in[at + (k - i) * stride];
-    }
-  }
-  return out;
-}
-
-TEST_P(Stages, TransformEachAxisBothWays) {
-  constexpr int kSlices = 3;
-  constexpr int kPitch = 24;
-  for (const Width width : kWidths) {
-    const auto backend = open(width);
-    for (const Shape& shape : {Shape{1, {24, 1, 1}}, Shape{2, {16, 13, 1}}, Shape{3, {8, 17, 5}}}) {
-      for (const bool to_modes : {true, false}) {
-        Random random;
-        Values wanted = random.values(kSlices * shape.points());
-        const Reals second(*backend, wanted);
-        const Reals first(*backend, second.size());
-        Transform stage{shape, {}, to_modes, kSlices, second, first, second};
-        std::vector<Reals> matrices;
-        for (int axis = 0; axis < shape.dimensions; ++axis) {
-          const Values matrix = random.values(Index{kPitch} * kPitch);
-          stage.basis.vectors[axis] = matrices.emplace_back(*backend, matrix);
-          stage.basis.pitch[axis] = kPitch;
-          wanted = naive_transform(shape, axis, matrix, kPitch, to_modes, wanted);
-        }
-        backend->run(stage);
-        EXPECT_LT(relative_error((shape.dimensions == 2 ? second : first).read(), wanted),
-                  transform_rounding(width))
-            << shape.dimensions << " dimensions, to modes " << to_modes;
-      }
-    }
-  }
-}
-
 TEST_P(Stages, MultiplyAMatrixStoredByRows) {
   const auto backend = open(Width::float32);
   const Buffer matrix(*backend, Values{1, 2, 3, 4, 5, 6});
