@@ -134,6 +134,15 @@ struct AxisStencil {
   int bulk_end = 0;
   Number near;
   Number far;
+  /// The CPU back end's own form of the other rows, which it sets on its copy of a stage.
+  const void* edge_packs = nullptr;
+
+  [[nodiscard]] PDEID_POINT bool all_bulk(int first, int count) const {
+    return first >= bulk_begin && first + count <= bulk_end;
+  }
+  [[nodiscard]] PDEID_POINT bool is_explicit(int row) const {
+    return row < bulk_begin || (row >= bulk_end && row < size);
+  }
 };
 
 /// The sum of one banded matrix for each axis.

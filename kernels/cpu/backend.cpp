@@ -58,7 +58,7 @@ class CpuBackend final : public Backend {
 
   template <class Marching>
   void execute(const Marching& stage) {
-    cpu::march<Real>(crew_, stage);
+    cpu::march<Real>(crew_, stage, march_scratch_);
   }
   template <Itemised Small>
   void execute(const Small& stage) {
@@ -71,6 +71,7 @@ class CpuBackend final : public Backend {
   }
 
   cpu::Crew crew_;
+  cpu::MarchScratch<Real> march_scratch_;
   PackedAxis::Memory transform_scratch_;
 };
 

@@ -24,19 +24,27 @@ class Crew {
   /// Calls work(slot, task) for every task, which must not throw. Each slot takes a run of consecutive tasks.
   template <class Work>
   void run(int slots, Index tasks, Work work) {
-    const double start = omp_get_wtime();
-    const bool together = slots > 1 && start >= alone_until_;
-    double busy = 0;
-#pragma omp parallel for schedule(static) reduction(+ : busy) num_threads(together ? size_ : 1)
-    for (int slot = 0; slot < slots; ++slot) {
-      // For this region only: it keeps OpenBLAS from starting threads of its own.
-      omp_set_num_threads(1);
+    const auto run_slot = [&](int slot) {
       [[maybe_unused]] const WithoutSubnormals guard;
-      const double began = omp_get_wtime();
       for (Index task = tasks * slot / slots; task < tasks * (slot + 1) / slots; ++task) work(slot, task);
+    };
+    // One thread for each slot keeps OpenBLAS from starting its own.
+    if (slots == 1 || omp_get_wtime() < alone_until_) {
+      const int callers_threads = omp_get_max_threads();
+      omp_set_num_threads(1);
+      for (int slot = 0; slot < slots; ++slot) run_slot(slot);
+      omp_set_num_threads(callers_threads);
+      return;
+    }
+    const double start = omp_get_wtime();
+    double busy = 0;
+#pragma omp parallel for schedule(static) reduction(+ : busy) num_threads(size_)
+    for (int slot = 0; slot < slots; ++slot) {
+      omp_set_num_threads(1);
+      const double began = omp_get_wtime();
+      run_slot(slot);
       busy += omp_get_wtime() - began;
     }
-    if (!together) return;
     const double now = omp_get_wtime();
     lost_ = std::max(lost_ + (now - start) - busy, -kForgiven);
     if (lost_ < kForgiven) return;

@@ -1,77 +1,14 @@
 #pragma once
 
-// Packs of 32 bytes in the compiler's vector types, which it lowers to whatever the processor has.
+// The CPU's lanes, as math/march.hpp describes them.
 
 #include <cstring>
 
-#include "kernels/types.hpp"
-
-// Builds a function, with all that it calls, for several generations of x86 and picks one at load time.
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
-#define PDEID_VECTORISED __attribute__((flatten, target_clones("arch=x86-64-v3", "default")))
-#else
-#define PDEID_VECTORISED __attribute__((flatten))
-#endif
+#include "kernels/cpu/edge_packs.hpp"
+#include "kernels/cpu/elementary.hpp"
+#include "kernels/cpu/vectors.hpp"
 
 namespace pdeid::kernels::cpu {
-
-template <class Real>
-struct Vectors;
-
-template <>
-struct Vectors<float> {
-  using Pack = float __attribute__((vector_size(32), aligned(32)));
-  using Quad = float __attribute__((vector_size(16), aligned(16)));
-  using Integers = int __attribute__((vector_size(32)));
-
-  /// From four values for each lane to four packs.
-  PDEID_POINT static void to_packs(const Quad (&quads)[8], Pack (&packs)[4]) {
-    PDEID_UNROLL
-    for (int k = 0; k < 4; ++k) packs[k] = __builtin_shufflevector(quads[k], quads[k + 4], 0, 1, 2, 3, 4, 5, 6, 7);
-    transpose_halves(packs);
-  }
-
-  PDEID_POINT static void to_quads(Pack (&packs)[4], Quad (&quads)[8]) {
-    transpose_halves(packs);
-    PDEID_UNROLL
-    for (int k = 0; k < 4; ++k) {
-      quads[k] = __builtin_shufflevector(packs[k], packs[k], 0, 1, 2, 3);
-      quads[k + 4] = __builtin_shufflevector(packs[k], packs[k], 4, 5, 6, 7);
-    }
-  }
-
- private:
-  PDEID_POINT static void transpose_halves(Pack (&p)[4]) {
-    const Pack a = __builtin_shufflevector(p[0], p[1], 0, 8, 1, 9, 4, 12, 5, 13);
-    const Pack b = __builtin_shufflevector(p[0], p[1], 2, 10, 3, 11, 6, 14, 7, 15);
-    const Pack c = __builtin_shufflevector(p[2], p[3], 0, 8, 1, 9, 4, 12, 5, 13);
-    const Pack d = __builtin_shufflevector(p[2], p[3], 2, 10, 3, 11, 6, 14, 7, 15);
-    p[0] = __builtin_shufflevector(a, c, 0, 1, 8, 9, 4, 5, 12, 13);
-    p[1] = __builtin_shufflevector(a, c, 2, 3, 10, 11, 6, 7, 14, 15);
-    p[2] = __builtin_shufflevector(b, d, 0, 1, 8, 9, 4, 5, 12, 13);
-    p[3] = __builtin_shufflevector(b, d, 2, 3, 10, 11, 6, 7, 14, 15);
-  }
-};
-
-template <>
-struct Vectors<double> {
-  using Pack = double __attribute__((vector_size(32), aligned(32)));
-  using Quad = Pack;
-  using Integers = int __attribute__((vector_size(16)));
-
-  PDEID_POINT static void to_packs(const Quad (&in)[4], Pack (&out)[4]) {
-    const Pack a = __builtin_shufflevector(in[0], in[1], 0, 4, 2, 6);
-    const Pack b = __builtin_shufflevector(in[0], in[1], 1, 5, 3, 7);
-    const Pack c = __builtin_shufflevector(in[2], in[3], 0, 4, 2, 6);
-    const Pack d = __builtin_shufflevector(in[2], in[3], 1, 5, 3, 7);
-    out[0] = __builtin_shufflevector(a, c, 0, 1, 4, 5);
-    out[1] = __builtin_shufflevector(b, d, 0, 1, 4, 5);
-    out[2] = __builtin_shufflevector(a, c, 2, 3, 6, 7);
-    out[3] = __builtin_shufflevector(b, d, 2, 3, 6, 7);
-  }
-
-  PDEID_POINT static void to_quads(Pack (&packs)[4], Quad (&quads)[4]) { to_packs(packs, quads); }
-};
 
 template <class T>
 struct Lanes {
@@ -79,9 +16,19 @@ struct Lanes {
   using Pack = typename Vectors<Real>::Pack;
   using Quad = typename Vectors<Real>::Quad;
   using Integers = typename Vectors<Real>::Integers;
+  using Functions = PackFunctions<Real>;
   static constexpr int kWidth = sizeof(Pack) / sizeof(Real);
 
-  PDEID_POINT static Pack all(Real value) { return value - Pack{}; }
+  /// By a shuffle, since GCC would build a plain broadcast lane by lane in the clones.
+  PDEID_POINT static Pack all(Real value) {
+    const Pack first{value};
+    if constexpr (kWidth == 8) {
+      return __builtin_shufflevector(first, first, 0, 0, 0, 0, 0, 0, 0, 0);
+    } else {
+      return __builtin_shufflevector(first, first, 0, 0, 0, 0);
+    }
+  }
+  PDEID_POINT static void prefetch(const Real* from) { __builtin_prefetch(from); }
   PDEID_POINT static Pack load(const Real* from) { return *reinterpret_cast<const Pack*>(from); }
   PDEID_POINT static void store(Real* to, const Pack& value) { *reinterpret_cast<Pack*>(to) = value; }
   PDEID_POINT static Pack load_shifted(const Real* from) {
@@ -91,10 +38,12 @@ struct Lanes {
   }
 
   PDEID_POINT static double sum(const Pack& value) {
-    double total = 0;
-    PDEID_UNROLL
-    for (int lane = 0; lane < kWidth; ++lane) total += value[lane];
-    return total;
+    using Wide = Vectors<double>::Pack;
+    Wide total = __builtin_convertvector(__builtin_shufflevector(value, value, 0, 1, 2, 3), Wide);
+    if constexpr (kWidth == 8) {
+      total += __builtin_convertvector(__builtin_shufflevector(value, value, 4, 5, 6, 7), Wide);
+    }
+    return (total[0] + total[2]) + (total[1] + total[3]);
   }
 
   PDEID_POINT static Pack clamp(const Pack& value, Real lower, Real upper) {
@@ -104,16 +53,30 @@ struct Lanes {
   PDEID_POINT static Pack zero_if_nan(const Pack& probe, const Pack& value) {
     return probe == probe ? value : Pack{};  // NOLINT(misc-redundant-expression)
   }
-  PDEID_POINT static Integers truncate(const Pack& value) { return __builtin_convertvector(value, Integers); }
-  PDEID_POINT static Pack floor(const Pack& value) { return __builtin_convertvector(truncate(value), Pack); }
+
+  struct Whole {
+    Integers lanes;
+
+    PDEID_POINT friend Pack operator-(const Pack& value, const Whole& whole) {
+      return value - __builtin_convertvector(whole.lanes, Pack);
+    }
+  };
+  PDEID_POINT static Whole floor(const Pack& value) { return {__builtin_convertvector(value, Integers)}; }
 
   /// Loading whole entries and transposing them beats the processor's gather instruction.
-  PDEID_POINT static void gather(const Real* table, const Pack& interval, Pack (&out)[4]) {
-    const Integers index = truncate(interval);
+  PDEID_POINT static void gather(const Real* table, const Whole& interval, Pack (&out)[4]) {
     Quad entries[kWidth];
     PDEID_UNROLL
-    for (int lane = 0; lane < kWidth; ++lane) entries[lane] = reinterpret_cast<const Quad*>(table)[index[lane]];
+    for (int lane = 0; lane < kWidth; ++lane) {
+      entries[lane] = reinterpret_cast<const Quad*>(table)[interval.lanes[lane]];
+    }
     Vectors<Real>::to_packs(entries, out);
+  }
+
+  PDEID_POINT static Pack apply_edge(const AxisStencil& axis, int first, const Real* values,
+                                     const Pack& bulk) {
+    return static_cast<const EdgePacks<Real>*>(axis.edge_packs)
+        ->apply(axis, first, values, load(values), bulk);
   }
 };
 

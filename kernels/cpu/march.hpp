@@ -5,16 +5,16 @@
 
 #include <algorithm>
 #include <type_traits>
-#include <utility>
 #include <vector>
 
 #include "kernels/cpu/crew.hpp"
 #include "kernels/cpu/lanes.hpp"
+#include "kernels/cpu/spread.hpp"
 #include "kernels/math/all.hpp"
 
 namespace pdeid::kernels::cpu {
 
-constexpr int kTilePacks = 256;
+constexpr int kTilePacks = 128;
 
 /// Adds up the rows that the threads filled.
 inline void add_rows(const std::vector<double>& rows, Index length, double* out) {
@@ -24,38 +24,13 @@ inline void add_rows(const std::vector<double>& rows, Index length, double* out)
   }
 }
 
-/// Bins for one thread. Each lane has its own, so that neighbours on one plateau do not wait for each other.
+/// What marches keep between calls, so that small ones do not spend their time allocating.
 template <class Real>
-class Spread {
-  using L = Lanes<Real>;
-  struct Bin {
-    typename L::Quad shares;
-  };
-
- public:
-  explicit Spread(int intervals) : bins_(Index{intervals} * L::kWidth) {}
-
-  PDEID_POINT void operator()(const typename L::Pack& interval, typename L::Pack (&shares)[4]) {
-    const auto index = L::truncate(interval) * L::kWidth;
-    typename L::Quad quads[L::kWidth];
-    Vectors<Real>::to_quads(shares, quads);
-    PDEID_UNROLL
-    for (int lane = 0; lane < L::kWidth; ++lane) bins_[index[lane] + lane].shares += quads[lane];
-  }
-
-  /// Moves the bins into float64 sums, before their rounding adds up.
-  void flush(double* knots) {
-    for (std::size_t interval = 0; interval < bins_.size() / L::kWidth; ++interval) {
-      typename L::Quad sum{};
-      for (int lane = 0; lane < L::kWidth; ++lane) {
-        sum += std::exchange(bins_[interval * L::kWidth + lane], Bin{}).shares;
-      }
-      for (int k = 0; k < 4; ++k) knots[interval + k] += sum[k];
-    }
-  }
-
- private:
-  std::vector<Bin> bins_;
+struct MarchScratch {
+  std::vector<Spread<Real>> spreads;
+  std::vector<double> thread_knots;
+  std::vector<double> task_sums;
+  EdgePacks<Real> edges[2];
 };
 
 template <class Real, class Stage>
@@ -83,12 +58,19 @@ PDEID_VECTORISED void march_tile(const Stage& shared_stage, int segment_index, I
   for (int slice = segment.begin; slice < segment.end; ++slice) {
     kernel.enter(slice);
     typename L::Pack slice_sums[std::max(kSums, 1)] = {};
-    for (int p = 0; p < packs; ++p) {
-      if constexpr (std::is_same_v<Stage, Adjoint>) {
-        kernel.step(places[p], carries[p], slice_sums, spread);
-      } else {
-        kernel.step(places[p], carries[p], slice_sums);
+    if constexpr (requires { kernel.position(place); }) {
+      // In a loop of their own, since the way from a value to its table entry is too long to overlap well.
+      TablePosition<L> positions[kTilePacks];
+      for (int p = 0; p < packs; ++p) positions[p] = kernel.position(places[p]);
+      for (int p = 0; p < packs; ++p) {
+        if constexpr (std::is_same_v<Stage, Adjoint>) {
+          kernel.step(places[p], carries[p], slice_sums, spread, positions[p]);
+        } else {
+          kernel.step(places[p], carries[p], slice_sums, positions[p]);
+        }
       }
+    } else {
+      for (int p = 0; p < packs; ++p) kernel.step(places[p], carries[p], slice_sums);
     }
     for (int k = 0; k < kSums; ++k) sums[k] += L::sum(slice_sums[k]);
   }
@@ -113,7 +95,7 @@ void add_by_group(const Stage& stage, const std::vector<double>& task_sums, Inde
 }
 
 template <class Real, class Stage>
-void march(Crew& crew, const Stage& stage) {
+void march(Crew& crew, Stage stage, MarchScratch<Real>& scratch) {
   constexpr int kSums = kSumsOf<Stage>;
   const Domain& domain = domain_of(stage);
   if (domain.segment_count == 0) return;
@@ -123,29 +105,34 @@ void march(Crew& crew, const Stage& stage) {
   if (domain.segment_count % threads != 0) tiles = std::min((tiles + threads - 1) / threads * threads, packs);
 
   int intervals = 0;
+  if constexpr (std::is_same_v<Stage, Residual>)
+    scratch.edges[0].attach(stage.laplacian.axes[0], domain.shape.extent[0]);
   if constexpr (std::is_same_v<Stage, Adjoint>) {
+    scratch.edges[0].attach(stage.transposed.axes[0], domain.shape.extent[0]);
+    scratch.edges[1].attach(stage.face_terms.axes[0], domain.shape.extent[0]);
     if (stage.knot_gradient != nullptr) intervals = stage.knots.intervals;
   }
   const Index knots = intervals + 3;
-  std::vector<Spread<Real>> spreads(threads, Spread<Real>(intervals));
-  std::vector<double> thread_knots(threads * knots);
-  std::vector<double> task_sums(tiles * domain.segment_count * kSums);
+  scratch.spreads.resize(crew.size());
+  for (int thread = 0; intervals > 0 && thread < threads; ++thread) scratch.spreads[thread].resize(intervals);
+  scratch.thread_knots.assign(threads * knots, 0.0);
+  scratch.task_sums.resize(tiles * domain.segment_count * kSums);
 
   crew.run(threads, tiles * domain.segment_count, [&](int thread, Index task) {
     const Index tile = task % tiles;
     const Index first = packs * tile / tiles;
     double sums[std::max(kSums, 1)] = {};
     march_tile<Real>(stage, static_cast<int>(task / tiles), first,
-                     static_cast<int>(packs * (tile + 1) / tiles - first), sums, spreads[thread]);
-    std::copy_n(sums, kSums, task_sums.begin() + task * kSums);
-    spreads[thread].flush(thread_knots.data() + thread * knots);
+                     static_cast<int>(packs * (tile + 1) / tiles - first), sums, scratch.spreads[thread]);
+    std::copy_n(sums, kSums, scratch.task_sums.begin() + task * kSums);
+    if (intervals > 0) scratch.spreads[thread].flush(scratch.thread_knots.data() + thread * knots);
   });
 
   if constexpr (kSums > 0) {
-    if (stage.sums != nullptr) add_by_group(stage, task_sums, tiles);
+    if (stage.sums != nullptr) add_by_group(stage, scratch.task_sums, tiles);
   }
   if constexpr (std::is_same_v<Stage, Adjoint>) {
-    if (intervals > 0) add_rows(thread_knots, knots, stage.knot_gradient);
+    if (intervals > 0) add_rows(scratch.thread_knots, knots, stage.knot_gradient);
   }
 }
 

@@ -13,9 +13,20 @@ struct TeamOfOne {
   void wait() const {}
 };
 
+/// One tile: as many whole groups of packs as fit, and then the rest.
 template <class Real>
-PDEID_VECTORISED void network_tile(NetworkTile<Lanes<Real>, TeamOfOne> tile, Index first, int packs) {
-  tile.run(first, packs);
+PDEID_VECTORISED void network_tile(const EvaluateNetwork& stage, const Real* weights,
+                                   typename Lanes<Real>::Pack* scratch, double* gradient, Index first,
+                                   int packs) {
+  using L = Lanes<Real>;
+  constexpr int kGroup = 4;
+  const int grouped = packs / kGroup * kGroup;
+  if (grouped > 0)
+    NetworkTile<L, TeamOfOne, kGroup>(stage, {}, weights, scratch, gradient).run(first, grouped);
+  if (grouped < packs) {
+    NetworkTile<L, TeamOfOne>(stage, {}, weights, scratch, gradient)
+        .run(first + grouped * L::kWidth, packs - grouped);
+  }
 }
 
 template <class Real>
@@ -36,7 +47,7 @@ void evaluate_network(Crew& crew, const EvaluateNetwork& stage) {
   crew.run(threads, (packs + kPacks - 1) / kPacks, [&](int thread, Index tile) {
     const Index first = tile * kPacks;
     double* gradient = gradients.empty() ? nullptr : gradients.data() + thread * parameters;
-    network_tile<Real>({stage, {}, weights.data(), &scratch[thread * slots].pack, gradient}, first * L::kWidth,
+    network_tile<Real>(stage, weights.data(), &scratch[thread * slots].pack, gradient, first * L::kWidth,
                        static_cast<int>(std::min(kPacks, packs - first)));
   });
   if (stage.gradient != nullptr) add_rows(gradients, parameters, stage.gradient);

@@ -45,15 +45,25 @@ class March<Adjoint, L> : public TimeMarch<Adjoint, L> {
     next_level_ = this->at_last() ? Level{} : stage_.timeline.levels[slice + 1];
   }
 
+  [[nodiscard]] PDEID_POINT TablePosition<L> position(const Place& place) const {
+    return locate<L>(stage_.knots, load(stage_.unknowns, slice_, place));
+  }
+
   /// `spread(interval, shares)` adds four shares for each lane to the knots from `interval` on.
   template <class Spread>
   PDEID_POINT void step(const Place& place, Carry& carry, Pack* sums, Spread& spread) const {
+    step(place, carry, sums, spread, position(place));
+  }
+
+  template <class Spread>
+  PDEID_POINT void step(const Place& place, Carry& carry, Pack* sums, Spread& spread,
+                        const TablePosition<L>& position) const {
     const Step after = this->at_last() ? no_step() : read_step(slice_ + 1, next_level_, place);
     const Pack mean = Real{0.5} * (carry.before.multiplier + after.multiplier);
     const Pack u = load(stage_.unknowns, slice_, place);
-    const TablePosition<L> position = locate<L>(stage_.knots, u);
 
-    Pack gradient = carry.before.quotient - after.quotient + reaction_slope<L>(stage_, run_, slice_, place, position) * mean +
+    Pack gradient = carry.before.quotient - after.quotient +
+                    reaction_slope<L>(stage_, run_, slice_, place, position) * mean +
                     (Real{0.5} * diffusion_) * (carry.before.diffused + after.diffused);
     if (this->at_first()) gradient = gradient + initial_term(place);
     if (level_.data_slice != kNone) gradient = gradient + misfit_term(place, sums[Adjoint::kMisfit]);
@@ -61,7 +71,8 @@ class March<Adjoint, L> : public TimeMarch<Adjoint, L> {
     store(stage_.out, slice_, place, gradient);
 
     if (stage_.diffusion_term) {
-      sums[Adjoint::kDiffusion] = sums[Adjoint::kDiffusion] + mean * load(stage_.diffusion_term, slice_, place);
+      sums[Adjoint::kDiffusion] =
+          sums[Adjoint::kDiffusion] + mean * load(stage_.diffusion_term, slice_, place);
     }
     if (stage_.knot_gradient != nullptr) {
       Pack shares[4];
@@ -87,8 +98,8 @@ class March<Adjoint, L> : public TimeMarch<Adjoint, L> {
 
   [[nodiscard]] PDEID_POINT Step read_step(int slice, const Level& level, const Place& place) const {
     const Pack multiplier = load(stage_.multiplier, slice, place);
-    const Pack weighted = (real(run_.equation_weight) * real(level.step)) * load(stage_.quadrature, 0, place) *
-                          load(stage_.residual, slice, place);
+    const Pack weighted = (real(run_.equation_weight) * real(level.step)) *
+                          load(stage_.quadrature, 0, place) * load(stage_.residual, slice, place);
     const Pack faces = apply_stencil<L, false>(stage_.face_terms, stage_.timeline.domain.shape, place,
                                                this->address(stage_.multiplier, slice, place));
     return {multiplier, multiplier * real(level.inverse_step),

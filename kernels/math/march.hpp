@@ -8,9 +8,11 @@
 //   load, load_shifted, store  aligned, unaligned, aligned
 //   clamp, zero_if_nan       lane by lane; clamp sends NaN to the lower bound
 //   floor, gather            the integer part of a non-negative pack, and four table entries for each lane
+//   apply_edge, prefetch     optional: a stencil's explicit rows for a whole pack, and a hint to the cache
 //
 // March<Stage, L> is built once for each segment. The back end calls `start` for each pack, then `enter` for
-// each slice and `step` for each pack in it, then `finish`.
+// each slice and `step` for each pack in it, then `finish`. A march that reads the table also has `position`,
+// which a back end may call ahead of time and pass to `step`.
 
 #include "kernels/stages.hpp"
 
@@ -71,7 +73,10 @@ class MarchBase {
 
  protected:
   [[nodiscard]] PDEID_POINT Real* address(Field field, Index slice, const Place& place) const {
-    return static_cast<Real*>(field.data) + slice * points_ + place.offset;
+    Real* here = static_cast<Real*>(field.data) + slice * points_ + place.offset;
+    // The processor cannot foresee the jump to the next slice.
+    if constexpr (requires { &L::prefetch; }) L::prefetch(here + points_);
+    return here;
   }
   [[nodiscard]] PDEID_POINT Pack load(Field field, Index slice, const Place& place) const {
     return L::load(address(field, slice, place));

@@ -11,44 +11,56 @@ namespace pdeid::kernels {
 
 constexpr double kLeak = 0.01;
 
-template <class Real>
-PDEID_POINT Real activate(Unit unit, Real z) {
+/// What the activations are made of. Lanes may offer the same for whole packs, as `L::Functions`.
+template <class T>
+struct StandardFunctions {
+  using Real = T;
+  PDEID_POINT static Real fabs(Real x) { return std::fabs(x); }
+  PDEID_POINT static Real exp(Real x) { return std::exp(x); }
+  PDEID_POINT static Real expm1(Real x) { return std::expm1(x); }
+  PDEID_POINT static Real tanh(Real x) { return std::tanh(x); }
+  PDEID_POINT static Real log1p(Real x) { return std::log1p(x); }
+};
+
+template <class Value, class F = StandardFunctions<Value>>
+PDEID_POINT Value activate(Unit unit, Value z) {
   switch (unit) {
     case Unit::tanh:
-      return std::tanh(z);
+      return F::tanh(z);
     case Unit::relu:
-      return z > 0 ? z : 0;
+      return z > 0 ? z : Value{};
     case Unit::leaky_relu:
-      return z > 0 ? z : static_cast<Real>(kLeak) * z;
+      return z > 0 ? z : static_cast<typename F::Real>(kLeak) * z;
     case Unit::softplus:
-      return (z > 0 ? z : 0) + std::log1p(std::exp(-std::fabs(z)));
+      return (z > 0 ? z : Value{}) + F::log1p(F::exp(-F::fabs(z)));
     case Unit::softsign:
-      return z / (1 + std::fabs(z));
+      return z / (1 + F::fabs(z));
     case Unit::sigmoid:
-      return 1 / (1 + std::exp(-z));
+      return 1 / (1 + F::exp(-z));
     default:
       return z;
   }
 }
 
 /// The derivative, from the activation `a` itself, so that nothing else has to be kept.
-template <class Real>
-PDEID_POINT Real activation_slope(Unit unit, Real a) {
+template <class Value, class F = StandardFunctions<Value>>
+PDEID_POINT Value activation_slope(Unit unit, Value a) {
+  const Value one = Value{} + 1;
   switch (unit) {
     case Unit::tanh:
       return 1 - a * a;
     case Unit::relu:
-      return a > 0 ? 1 : 0;
+      return a > 0 ? one : Value{};
     case Unit::leaky_relu:
-      return a > 0 ? 1 : static_cast<Real>(kLeak);
+      return a > 0 ? one : static_cast<typename F::Real>(kLeak) * one;
     case Unit::softplus:
-      return -std::expm1(-a);
+      return -F::expm1(-a);
     case Unit::softsign:
-      return (1 - std::fabs(a)) * (1 - std::fabs(a));
+      return (1 - F::fabs(a)) * (1 - F::fabs(a));
     case Unit::sigmoid:
       return a * (1 - a);
     default:
-      return 1;
+      return one;
   }
 }
 
@@ -57,10 +69,12 @@ PDEID_POINT int scratch_rows(const NetworkLayout& layout) {
   return layout.units + 2 * layout.widest;
 }
 
-template <class L, class Team>
+/// A thread works on `kGroup` packs at once, to load each weight less often. It must divide a tile's packs.
+template <class L, class Team, int kGroup = 1>
 class NetworkTile {
   using Real = typename L::Real;
   using Pack = typename L::Pack;
+  static constexpr bool kWholePacks = requires { typename L::Functions; };
 
  public:
   /// `weights` are the parameters in the precision of the lanes. `gradient` is this team's own sum.
@@ -92,27 +106,58 @@ class NetworkTile {
     return field.as<Real>(first_ + Index{pack} * L::kWidth);
   }
 
-  /// Four partial sums hide the latency of the multiply-add.
-  [[nodiscard]] PDEID_POINT Pack weighted_sum(const Real* weights, int stride, const Pack* rows, int count) const {
-    Pack sums[4] = {L::all(0), L::all(0), L::all(0), L::all(0)};
-    int i = 0;
-    for (; i + 4 <= count; i += 4) {
+  PDEID_POINT static Pack activated(Unit unit, Pack z) {
+    if constexpr (kWholePacks) {
+      z = activate<Pack, typename L::Functions>(unit, z);
+    } else {
       PDEID_UNROLL
-      for (int k = 0; k < 4; ++k) sums[k] = sums[k] + weights[(i + k) * stride] * rows[(i + k) * packs_];
+      for (int lane = 0; lane < L::kWidth; ++lane) z[lane] = activate<Real>(unit, z[lane]);
     }
-    for (; i < count; ++i) sums[0] = sums[0] + weights[i * stride] * rows[i * packs_];
-    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    return z;
+  }
+
+  PDEID_POINT static Pack times_slope(Pack factor, Unit unit, const Pack& a) {
+    if constexpr (kWholePacks) {
+      factor *= activation_slope<Pack, typename L::Functions>(unit, a);
+    } else {
+      PDEID_UNROLL
+      for (int lane = 0; lane < L::kWidth; ++lane) factor[lane] *= activation_slope<Real>(unit, a[lane]);
+    }
+    return factor;
+  }
+
+  /// Partial sums hide the latency of the multiply-add, and round less.
+  PDEID_POINT void weighted_sums(const Real* weights, int stride, const Pack* rows, int count,
+                                 Pack (&out)[kGroup]) const {
+    constexpr int kParts = kGroup == 1 ? 4 : 2;
+    Pack sums[kParts][kGroup] = {};
+    const auto add = [&](int part, int i) {
+      PDEID_UNROLL
+      for (int g = 0; g < kGroup; ++g)
+        sums[part][g] = sums[part][g] + weights[i * stride] * (rows + i * packs_)[g];
+    };
+    int i = 0;
+    for (; i + kParts <= count; i += kParts) {
+      PDEID_UNROLL
+      for (int part = 0; part < kParts; ++part) add(part, i + part);
+    }
+    for (; i < count; ++i) add(0, i);
+    PDEID_UNROLL
+    for (int g = 0; g < kGroup; ++g) {
+      out[g] = sums[0][g] + sums[1][g];
+      if constexpr (kParts == 4) out[g] = out[g] + (sums[2][g] + sums[3][g]);
+    }
   }
 
   PDEID_POINT void forward(const NetworkLayer& layer, Pack* inputs) const {
     const Real* weights = weights_ + layer.offset;
-    for (int item = team_.rank; item < layer.outputs * packs_; item += team_.size) {
+    for (int item = team_.rank * kGroup; item < layer.outputs * packs_; item += team_.size * kGroup) {
       const int unit = item / packs_;
-      Pack z = weighted_sum(weights + unit * layer.inputs, 1, inputs + item % packs_, layer.inputs) +
-               weights[layer.outputs * layer.inputs + unit];
-      PDEID_UNROLL
-      for (int lane = 0; lane < L::kWidth; ++lane) z[lane] = activate<Real>(layer.unit, z[lane]);
-      inputs[layer.inputs * packs_ + item] = z;
+      Pack sums[kGroup];
+      weighted_sums(weights + unit * layer.inputs, 1, inputs + item % packs_, layer.inputs, sums);
+      const Real bias = weights[layer.outputs * layer.inputs + unit];
+      for (int g = 0; g < kGroup; ++g)
+        inputs[layer.inputs * packs_ + item + g] = activated(layer.unit, sums[g] + bias);
     }
   }
 
@@ -126,7 +171,8 @@ class NetworkTile {
       const NetworkLayer layer = stage_.layout.layers[l];
       activations -= layer.inputs * packs_;
       if (gradient_ != nullptr) add_gradient(layer, activations, derivatives);
-      backward(layer, l > 0 ? stage_.layout.layers[l - 1].unit : Unit::identity, activations, derivatives, earlier);
+      backward(layer, l > 0 ? stage_.layout.layers[l - 1].unit : Unit::identity, activations, derivatives,
+               earlier);
       Pack* spent = derivatives;
       derivatives = earlier;
       earlier = spent;
@@ -137,30 +183,44 @@ class NetworkTile {
     }
   }
 
-  PDEID_POINT void backward(const NetworkLayer& layer, Unit before, const Pack* inputs, const Pack* derivatives,
-                            Pack* earlier) const {
-    for (int item = team_.rank; item < layer.inputs * packs_; item += team_.size) {
-      Pack sum = weighted_sum(weights_ + layer.offset + item / packs_, layer.inputs, derivatives + item % packs_,
-                              layer.outputs);
-      PDEID_UNROLL
-      for (int lane = 0; lane < L::kWidth; ++lane) sum[lane] *= activation_slope<Real>(before, inputs[item][lane]);
-      earlier[item] = sum;
+  PDEID_POINT void backward(const NetworkLayer& layer, Unit before, const Pack* inputs,
+                            const Pack* derivatives, Pack* earlier) const {
+    for (int item = team_.rank * kGroup; item < layer.inputs * packs_; item += team_.size * kGroup) {
+      Pack sums[kGroup];
+      weighted_sums(weights_ + layer.offset + item / packs_, layer.inputs, derivatives + item % packs_,
+                    layer.outputs, sums);
+      for (int g = 0; g < kGroup; ++g) earlier[item + g] = times_slope(sums[g], before, inputs[item + g]);
     }
   }
 
-  PDEID_POINT void add_gradient(const NetworkLayer& layer, const Pack* inputs, const Pack* derivatives) const {
-    const int weight_count = layer.outputs * layer.inputs;
-    for (int item = team_.rank; item < weight_count + layer.outputs; item += team_.size) {
-      const bool bias = item >= weight_count;
-      const Pack* derivative = derivatives + (bias ? item - weight_count : item / layer.inputs) * packs_;
-      const Pack* input = inputs + (item % layer.inputs) * packs_;
-      Pack sum = L::all(0);
+  /// An item is a unit's bias, or its weights for a group of inputs.
+  PDEID_POINT void add_gradient(const NetworkLayer& layer, const Pack* inputs,
+                                const Pack* derivatives) const {
+    const int groups = (layer.inputs + kGroup - 1) / kGroup;
+    const int weight_items = layer.outputs * groups;
+    for (int item = team_.rank; item < weight_items + layer.outputs; item += team_.size) {
+      const bool bias = item >= weight_items;
+      const int unit = bias ? item - weight_items : item / groups;
+      const int first = item % groups * kGroup;
+      const Pack* derivative = derivatives + unit * packs_;
+      const Pack* rows[kGroup];
+      PDEID_UNROLL
+      for (int g = 0; g < kGroup; ++g)
+        rows[g] = inputs + (first + (first + g < layer.inputs ? g : 0)) * packs_;
+      Pack sums[kGroup] = {};
       // Threads start at different packs, so that they read different banks of shared memory.
       for (int k = 0, p = team_.rank % packs_; k < packs_; ++k, p = p + 1 == packs_ ? 0 : p + 1) {
         const Pack pull = derivative[p] * L::load(at(stage_.cotangent, p));
-        sum = sum + (bias ? pull : pull * input[p]);
+        sums[0] = sums[0] + (bias ? pull : pull * rows[0][p]);
+        PDEID_UNROLL
+        for (int g = 1; g < kGroup; ++g) sums[g] = sums[g] + pull * rows[g][p];
       }
-      gradient_[layer.offset + item] += L::sum(sum);
+      const int parameter =
+          layer.offset + (bias ? layer.outputs * layer.inputs + unit : unit * layer.inputs + first);
+      PDEID_UNROLL
+      for (int g = 0; g < kGroup; ++g) {
+        if (g == 0 || (!bias && first + g < layer.inputs)) gradient_[parameter + g] += L::sum(sums[g]);
+      }
     }
   }
 

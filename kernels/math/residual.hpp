@@ -30,13 +30,22 @@ class March<Residual, L> : public TimeMarch<Residual, L> {
     const int before = this->segment_.begin - 1;
     carry = {L::all(0), L::all(0)};
     if (before >= run_.first_level) {
-      const Terms terms = evaluate(before, stage_.timeline.levels[before], place);
+      const Terms terms = evaluate(before, stage_.timeline.levels[before], place, position_at(before, place));
       carry = {terms.value, terms.rate};
     }
   }
 
-  PDEID_POINT void step(const Place& place, Carry& carry, Pack* /*sums*/) const {
-    const Terms terms = evaluate(slice_, level_, place);
+  [[nodiscard]] PDEID_POINT TablePosition<L> position(const Place& place) const {
+    return position_at(slice_, place);
+  }
+
+  PDEID_POINT void step(const Place& place, Carry& carry, Pack* sums) const {
+    step(place, carry, sums, position(place));
+  }
+
+  PDEID_POINT void step(const Place& place, Carry& carry, Pack* /*sums*/,
+                        const TablePosition<L>& position) const {
+    const Terms terms = evaluate(slice_, level_, place, position);
     Pack out = terms.laplacian;
     if (!this->at_first()) {
       out = (terms.value - carry.value) * real(level_.inverse_step) + Real{0.5} * (terms.rate + carry.rate);
@@ -45,7 +54,8 @@ class March<Residual, L> : public TimeMarch<Residual, L> {
     }
     if (stage_.offset) out = out + load(stage_.offset, slice_, place);
     store(stage_.out, slice_, place, out);
-    if (stage_.diffusion_term && !stage_.direction) store(stage_.diffusion_term, slice_, place, terms.laplacian);
+    if (stage_.diffusion_term && !stage_.direction)
+      store(stage_.diffusion_term, slice_, place, terms.laplacian);
     carry = {terms.value, terms.rate};
   }
 
@@ -56,13 +66,18 @@ class March<Residual, L> : public TimeMarch<Residual, L> {
     Pack rate;
   };
 
-  [[nodiscard]] PDEID_POINT Terms evaluate(int slice, const Level& level, const Place& place) const {
+  [[nodiscard]] PDEID_POINT TablePosition<L> position_at(int slice, const Place& place) const {
+    return locate<L>(stage_.knots, load(stage_.unknowns, slice, place));
+  }
+
+  [[nodiscard]] PDEID_POINT Terms evaluate(int slice, const Level& level, const Place& place,
+                                           const TablePosition<L>& position) const {
     const Pack u = load(stage_.unknowns, slice, place);
-    const TablePosition<L> position = locate<L>(stage_.knots, u);
-    Terms terms{load(varied_, slice, place),
-                apply_stencil<L>(stage_.laplacian, stage_.timeline.domain.shape, place,
-                                 this->address(varied_, slice, place)),
-                gather<L>(stage_.knots, stage_.direction ? stage_.table_change : stage_.table, position).value};
+    Terms terms{
+        load(varied_, slice, place),
+        apply_stencil<L>(stage_.laplacian, stage_.timeline.domain.shape, place,
+                         this->address(varied_, slice, place)),
+        gather<L>(stage_.knots, stage_.direction ? stage_.table_change : stage_.table, position).value};
     if (stage_.direction) {
       terms.rate = terms.rate + reaction_slope<L>(stage_, run_, slice, place, position) * terms.value;
       if (stage_.diffusion_term) {

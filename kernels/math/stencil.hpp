@@ -33,13 +33,16 @@ PDEID_POINT typename L::Pack apply_stencil(const Stencil& stencil, const Shape& 
   if constexpr (kBulk) {
     sum = apply_bulk<Real>(fastest, centre, [&](int offset) { return L::load_shifted(values + offset); });
   }
-  if (place.at[0] < fastest.bulk_begin || place.at[0] + L::kWidth > fastest.bulk_end) {
-    PDEID_UNROLL
-    for (int lane = 0; lane < L::kWidth; ++lane) {
-      const int i = place.at[0] + lane;
-      if (i < fastest.bulk_begin || (i >= fastest.bulk_end && i < fastest.size)) {
-        sum[lane] =
-            apply_row<Real>(fastest.rows[i], values[lane], [&](int offset) { return values[lane + offset]; });
+  if (!fastest.all_bulk(place.at[0], L::kWidth)) {
+    if constexpr (requires { &L::apply_edge; }) {
+      sum = L::apply_edge(fastest, place.at[0], values, sum);
+    } else {
+      PDEID_UNROLL
+      for (int lane = 0; lane < L::kWidth; ++lane) {
+        if (fastest.is_explicit(place.at[0] + lane)) {
+          sum[lane] = apply_row<Real>(fastest.rows[place.at[0] + lane], values[lane],
+                                      [&](int offset) { return values[lane + offset]; });
+        }
       }
     }
   }

@@ -9,7 +9,7 @@ namespace pdeid::kernels {
 /// Where each lane's u lies: its interval, and the share of the way through it.
 template <class L>
 struct TablePosition {
-  typename L::Pack interval;
+  decltype(L::floor(typename L::Pack{})) interval;
   typename L::Pack t;
 };
 

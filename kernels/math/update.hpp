@@ -14,7 +14,8 @@ PDEID_POINT void projected_step(const IterationState& state, const StepRule& rul
                                 Value& point, Value& previous, Clamp clamp) {
   const Real lower = rule.lower.as<Real>();
   const Real upper = rule.upper.as<Real>();
-  const Value stepped = clamp(point - (state.step_scale.as<Real>() * rule.step.as<Real>()) * gradient, lower, upper);
+  const Value stepped =
+      clamp(point - (state.step_scale.as<Real>() * rule.step.as<Real>()) * gradient, lower, upper);
   point = clamp(stepped + state.momentum.as<Real>() * (stepped - previous), lower, upper);
   previous = stepped;
 }
@@ -38,8 +39,9 @@ class March<Update, L> : public MarchBase<Update, L> {
     if (state_.halt != Halt::running) return;
     Pack point = load(stage_.point, slice_, place);
     Pack previous = load(stage_.previous, slice_, place);
-    projected_step<Real>(state_, rule_, load(stage_.gradient, slice_, place), point, previous,
-                         [](const Pack& value, Real lower, Real upper) { return L::clamp(value, lower, upper); });
+    projected_step<Real>(
+        state_, rule_, load(stage_.gradient, slice_, place), point, previous,
+        [](const Pack& value, Real lower, Real upper) { return L::clamp(value, lower, upper); });
     store(stage_.point, slice_, place, point);
     store(stage_.previous, slice_, place, previous);
   }
@@ -57,7 +59,10 @@ template <class Real>
 PDEID_POINT void run_item(const UpdateParameters& stage, int i) {
   if (stage.state->halt != Halt::running) return;
   projected_step<double>(*stage.state, stage.rules[i], stage.gradient[i], stage.point[i], stage.previous[i],
-                         [](double value, double lower, double upper) { return fmin(fmax(value, lower), upper); });
+                         [](double value, double lower, double upper) {
+                           const double raised = value > lower ? value : lower;
+                           return raised < upper ? raised : upper;
+                         });
 }
 
 /// Compares the law and the cost with the last checkpoint's, and makes this iteration the next one.
@@ -72,10 +77,12 @@ PDEID_POINT bool has_settled(const Steer& stage, IterationState& state, double c
     size += stage.knot_occupancy[k] * stage.law[k] * stage.law[k];
     stage.checkpoint_law[k] = stage.law[k];
   }
-  const bool settled = state.checkpoint_cost > 0 && (change <= stage.settled * stage.settled * size ||
-                                                     fabs(state.checkpoint_cost - cost) <= stage.insignificant * cost);
+  const bool settled =
+      state.checkpoint_cost > 0 && (change <= stage.settled * stage.settled * size ||
+                                    fabs(state.checkpoint_cost - cost) <= stage.insignificant * cost);
   state.checkpoint_cost = cost;
-  state.next_checkpoint = state.iteration + (state.iteration / 2 > kShortestWait ? state.iteration / 2 : kShortestWait);
+  state.next_checkpoint =
+      state.iteration + (state.iteration / 2 > kShortestWait ? state.iteration / 2 : kShortestWait);
   return settled;
 }
 

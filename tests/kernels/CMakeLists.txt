@@ -18,7 +18,9 @@ function(pdeid_backend_tests name library)
                        DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT PDEID_REQUIRE_GPU=1)
 endfunction()
 
-pdeid_backend_tests(kernel_tests pdeid_kernels network_test.cpp stages_test.cpp transform_test.cpp)
+pdeid_backend_tests(kernel_tests pdeid_kernels elementary_test.cpp network_test.cpp stages_test.cpp transform_test.cpp)
+
+set_source_files_properties(elementary_test.cpp PROPERTIES COMPILE_OPTIONS -Wno-psabi)
 
 # Apart from the rest, since cuSPARSE is slow to load and has no stand-in.
 if(PDEID_HAS_CUDA)
