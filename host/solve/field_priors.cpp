@@ -188,24 +188,35 @@ Values FieldPriors::modes(const Entry& entry) const {
   return values;
 }
 
+/// With `shrunk`, the modes are first restored to what they would be without the penalty.
+void FieldPriors::refit(Entry& entry, const Survey& survey, bool shrunk) const {
+  const Values values = modes(entry);
+  const Values& spectrum = eigenvalues(entry);
+  std::vector<Band> bands(band_of(std::ranges::max(spectrum)) + 1);
+  for (std::size_t k = 0; k < values.size(); ++k) {
+    if (entry.penalty[k] == 0 || entry.penalty[k] > kStrongestSeenThrough * entry.information[k]) continue;
+    Band& band = bands[band_of(spectrum[k])];
+    ++band.count;
+    band.sum_of_squares += square(values[k] * (shrunk ? 1 + entry.penalty[k] / entry.information[k] : 1));
+    band.noise = entry.noise_variance / entry.information[k];
+  }
+  if (std::ranges::count_if(bands, [](const Band& band) { return band.sum_of_squares > 0; }) < 3) return;
+  entry.roughness = likeliest_roughness(bands);
+  weigh(entry, survey);
+}
+
+void FieldPriors::learn_from_start(const Survey& survey) {
+  for (Entry& entry : entries_) {
+    if (!entry.given && entry.role == Role::initial) refit(entry, survey, false);
+  }
+}
+
 double FieldPriors::learn(const Survey& survey) {
   double change = 0;
   for (Entry& entry : entries_) {
     if (entry.given) continue;
-    const Values values = modes(entry);
-    const Values& spectrum = eigenvalues(entry);
-    std::vector<Band> bands(band_of(std::ranges::max(spectrum)) + 1);
-    for (std::size_t k = 0; k < values.size(); ++k) {
-      if (entry.penalty[k] == 0 || entry.penalty[k] > kStrongestSeenThrough * entry.information[k]) continue;
-      Band& band = bands[band_of(spectrum[k])];
-      ++band.count;
-      band.sum_of_squares += square(values[k] * (1 + entry.penalty[k] / entry.information[k]));
-      band.noise = entry.noise_variance / entry.information[k];
-    }
-    if (std::ranges::count_if(bands, [](const Band& band) { return band.sum_of_squares > 0; }) < 3) continue;
     const double before = degrees_of_freedom(entry);
-    entry.roughness = likeliest_roughness(bands);
-    weigh(entry, survey);
+    refit(entry, survey, true);
     change = std::max(change, std::abs(std::log((degrees_of_freedom(entry) + 3) / (before + 3))));
   }
   return change;

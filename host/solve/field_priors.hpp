@@ -13,6 +13,9 @@ class FieldPriors {
  public:
   FieldPriors(const Iterate& iterate, const Survey& survey, const Penalties& given);
 
+  /// Fits the initial states' spectra to the start. Under a weaker penalty, the gaps in a first frame would
+  /// fill with noise that `learn` then takes for signal. The functional must have been evaluated.
+  void learn_from_start(const Survey& survey);
   /// Refits the spectra to the iterate, which must minimise the cost under the last penalties applied.
   /// Returns the largest relative change in the number of modes that the data decide.
   double learn(const Survey& survey);
@@ -46,6 +49,7 @@ class FieldPriors {
   [[nodiscard]] const Values& live_modes(const Entry& entry) const;
   [[nodiscard]] Values modes(const Entry& entry) const;
   [[nodiscard]] double coupling(const Entry& entry, const Survey& survey, int experiment) const;
+  void refit(Entry& entry, const Survey& survey, bool shrunk) const;
   void weigh(Entry& entry, const Survey& survey) const;
   [[nodiscard]] static double degrees_of_freedom(const Entry& entry);
 

@@ -7,8 +7,8 @@ namespace {
 
 /// By default β is this many times the weight in the linear systems.
 constexpr double kDefaultStiffening = 1000;
-/// The share of its value before the multipliers came in, below which a diffusion is guarded.
-constexpr double kGuard = 0.65;
+/// The share of its value under the first, slack equation, below which a diffusion is guarded.
+constexpr double kGuard = 0.5;
 /// Modes that the multipliers have not tamed by then are unstable ones, which more updates only chase.
 constexpr int kMostEnforcements = 12;
 constexpr int kMostStepsOnTheWay = 12;
@@ -42,9 +42,9 @@ double GaussNewton::beta() const {
 void GaussNewton::configure() {
   Operator& op = iterate_.op();
   std::vector<Metric> metrics = metrics_for(iterate_, survey_, options_.kappa, options_.beta);
-  for (Metric& metric : metrics) metric.equation_weight *= relaxation_;
+  for (Metric& metric : metrics) metric.equation_weight *= weight_factor_;
   op.set_metrics(metrics);
-  op.set_face_stiffness(face_stiffness(iterate_, survey_, variance));
+  op.set_face_stiffness(face_stiffness(survey_, variance));
   field_priors.apply(survey_, variance, inflation, *equations_);
   equations_->set_law_prior(law_prior, variance * inflation, law_curvature(iterate_, survey_));
   resist_collapse();
@@ -61,25 +61,50 @@ void GaussNewton::resist_collapse() {
     if (!iterate_.equation().diffusions()[d].unknown) continue;
     const double left = enforcements_ == 0 ? 1 : 1 / stiffening();
     barriers.push_back({d, drag(d) + left * slack(d), 30 * first_diffusion_[d]});
-    if (enforcements_ > 0) barriers.push_back({d, 3 * slack(d), kGuard * slack_diffusion_[d]});
+    if (!slack_diffusion_.empty())
+      barriers.push_back({d, 4 * weight_factor_ * slack(d), kGuard * slack_diffusion_[d]});
   }
   equations_->set_barriers(std::move(barriers));
   cost_ = equations_->evaluate();
 }
 
-Vector GaussNewton::guarded_falls() const {
-  Vector falls = Vector::Zero(std::ssize(iterate_.diffusion));
-  for (Index d = 0; d < falls.size() && enforcements_ > 0; ++d) {
-    if (iterate_.diffusion[d] < kGuard * slack_diffusion_[d])
-      falls(d) = slack_diffusion_[d] - iterate_.diffusion[d];
+Vector GaussNewton::barrier_variances(const Vector& variances) const {
+  const Vector drag = field_priors.drag();
+  Vector added = Vector::Zero(variances.size());
+  for (Index d = 0; d < added.size(); ++d) {
+    const double value = iterate_.diffusion[d];
+    if (!iterate_.equation().diffusions()[d].unknown) continue;
+    // The drag is known only roughly, and so is the shift that answers it.
+    added(d) = square(0.6 * std::min(variances(d) / inflation * drag(d) / (2 * value), value));
+    // Where the guard holds D up, the cost is far from quadratic, and the whole fall is uncertain.
+    if (!slack_diffusion_.empty() && value < kGuard * slack_diffusion_[d])
+      added(d) += square(slack_diffusion_[d] - value);
   }
-  return falls;
+  return added;
+}
+
+bool GaussNewton::firm_up(const Vector& variances) {
+  constexpr double kFirmest = 30;
+  const Vector absorbed = absorbed_noise(iterate_);
+  double factor = 0;
+  for (Index d = 0; d < absorbed.size(); ++d) {
+    if (!iterate_.equation().diffusions()[d].unknown) continue;
+    factor = std::max(factor, 4 * absorbed(d) * variances(d) / inflation / square(iterate_.diffusion[d]));
+  }
+  factor = std::min({factor, kFirmest / weight_factor_, stiffening()});
+  if (factor < 1.5 || enforcements_ > 0) return false;
+  weight_factor_ *= factor;
+  if (slack_diffusion_.empty()) slack_diffusion_ = iterate_.diffusion;
+  equations_->set_valleys({});
+  ++revision_;
+  configure();
+  return true;
 }
 
 void GaussNewton::descend() {
   first_diffusion_ = iterate_.diffusion;
   for (const Goal goal : {Goal::valley, Goal::near}) {
-    relaxation_ = goal == Goal::valley ? 0.03 : 1;
+    weight_factor_ = goal == Goal::valley ? 0.03 : 1;
     configure();
     // Noise left in the state would pull the first step towards D = 0.
     equations_->precondition_for(survey_);
@@ -190,7 +215,8 @@ bool GaussNewton::settle(Goal goal) {
     enforced = enforcing && (settled || quadratic);
     if (!enforced) continue;
     equations_->update_multipliers(stiffening());
-    if (enforcements_++ == 0) slack_diffusion_ = iterate_.diffusion;
+    ++enforcements_;
+    if (slack_diffusion_.empty()) slack_diffusion_ = iterate_.diffusion;
     resist_collapse();
   }
   return !stop;

@@ -34,12 +34,16 @@ class GaussNewton {
   /// Why the fit has to end, if it does.
   std::optional<StopReason> stop;
 
+  /// The noise that the state absorbs makes the cost concave in D, and where the data leave D these variances
+  /// the multipliers could not mend that. This then raises the equation's weight, and returns true.
+  bool firm_up(const Vector& variances);
+
   /// Lets `change` replace the iterate's operator, for boundary layers of the width that it is given.
   void rediscretise(const std::function<void(double)>& change);
   /// Starts again from the first prior, after the law or its basis has been changed.
   void forget_law();
   void rebase(const std::vector<HiddenLayer>& hidden);
-  /// Changes whenever one of these three makes what was measured of the cost obsolete.
+  /// Changes whenever one of these four makes what was measured of the cost obsolete.
   [[nodiscard]] int revision() const { return revision_; }
 
   [[nodiscard]] NormalEquations& equations() { return *equations_; }
@@ -47,8 +51,8 @@ class GaussNewton {
   /// About the largest value of f over the state's range.
   [[nodiscard]] double law_size() const;
   [[nodiscard]] double beta() const;
-  /// How far each diffusion has fallen, where the guard against its collapse now holds it up. Else zero.
-  [[nodiscard]] Vector guarded_falls() const;
+  /// What the barriers against their collapse add to the diffusions' variances.
+  [[nodiscard]] Vector barrier_variances(const Vector& variances) const;
 
  private:
   [[nodiscard]] bool single_precision() const {
@@ -66,11 +70,12 @@ class GaussNewton {
   Survey survey_;
   std::optional<NormalEquations> equations_;
   int revision_ = 0;
-  double relaxation_ = 1;
+  /// On the weight of the equation in the linear systems.
+  double weight_factor_ = 1;
   double cost_ = 0;
   double last_share_ = 1;
   int enforcements_ = 0;
-  /// The diffusions where the descent began, and where the multipliers came in.
+  /// The diffusions where the descent began, and where the equation was first tightened.
   Values first_diffusion_;
   Values slack_diffusion_;
 };

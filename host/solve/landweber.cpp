@@ -91,7 +91,7 @@ void LandweberIteration::set_norms(const Survey& survey) {
   op_.set_metrics(metrics);
   op_.set_state_norm(plain ? std::vector<kernels::NormLevel>(op_.levels()) : fitted_norm(iterate_, survey),
                      plain);
-  if (!plain) op_.set_face_stiffness(face_stiffness(iterate_, survey, reference_variance(iterate_.samples)));
+  if (!plain) op_.set_face_stiffness(face_stiffness(survey, reference_variance(iterate_.samples)));
   for (int m = 0; m < std::ssize(metrics); ++m) {
     const Values none(op_.points(), 0.0);
     const Values tie(op_.points(), metrics[m].equation_weight);

@@ -6,6 +6,7 @@ namespace pdeid {
 namespace {
 
 constexpr int kMostInnerSteps = 400;
+constexpr std::size_t kQuickSolve = 40;
 
 /// The sum of the last few gains estimates the error that conjugate gradients had before them.
 double recent(const Values& gains, std::size_t count) {
@@ -327,7 +328,8 @@ void NormalEquations::correct() {
 /// valley's floor is than its walls. Hence the tight tolerance.
 Vector NormalEquations::reduced_gradient() {
   conjugate_gradients(false, [&](const Values& gains, double /*left*/) {
-    return gains.size() >= 60 || (gains.size() > 2 && recent(gains, 3) < 1e-3 * variance_);
+    fields_are_soft_ = gains.size() >= kQuickSolve;
+    return gains.size() >= 3 * kQuickSolve || (gains.size() > 2 && recent(gains, 3) < 1e-3 * variance_);
   });
   Vector gradient(law_remainder_.size() + diffusion_count());
   gradient << law_remainder_, remainder_.scalars.tail(diffusion_count());
@@ -354,9 +356,11 @@ Vector NormalEquations::follow(const Vector& law_change, const Vector& diffusion
   step_.fields.zero();
   op_.linearised(point(), direction(step_.fields, law_change, diffusion_change));
   const double rigid = differentiate(step_.fields, true, remainder_, law_remainder_);
+  // Where the fields have soft modes, as ahead of a front, the gains pause long before they end.
+  const double tolerance = fields_are_soft_ ? 0.01 : 0.1;
   conjugate_gradients(false, [&](const Values& gains, double /*left*/) {
     const double rise = rigid - recent(gains, gains.size());
-    return recent(gains, std::max<std::size_t>(2, gains.size() / 3)) < 0.1 * (rise + prior);
+    return recent(gains, std::max<std::size_t>(2, gains.size() / 3)) < tolerance * (rise + prior);
   });
 
   op_.linearised(point(), direction(step_.fields, law_change, diffusion_change));

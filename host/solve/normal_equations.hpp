@@ -117,6 +117,8 @@ class NormalEquations {
   Vector law_remainder_;
   Vector law_product_;
   std::vector<Barrier> barriers_;
+  /// Whether the last `reduced_gradient` found them slow to solve for.
+  bool fields_are_soft_ = false;
   Valleys valleys_;
   /// From the scalars here to the amounts of the valleys' fields.
   Matrix valley_amounts_;

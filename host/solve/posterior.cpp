@@ -72,13 +72,15 @@ class Evidence {
       }
       if (amplitude != start) break;
     }
+    // About what integrating over the amplitude, instead of picking its best value, would cost.
+    best.deviance += 3;
     return best;
   }
 
   /// Polynomials, and Gaussian processes from the smoothest down to what the network can resolve.
   [[nodiscard]] std::vector<Candidate> family() const {
     const LawBasis& basis = iterate_.basis();
-    std::vector<Candidate> candidates;
+    std::vector<Candidate> candidates{(*this)(Matrix(basis.size(), 0))};
     double amplitude = size_;
     for (int degree = 3; degree <= 5; ++degree) {
       candidates.push_back(with_best_amplitude(basis.polynomials(degree).rightCols(degree - 2), amplitude));

@@ -29,9 +29,15 @@ class Tikhonov {
       const bool hopeless = round > 0 && noise_.model_error;
       if (reweighted && !solver_.settle(Goal::near)) break;
       const bool prior_moved = choose_law_prior();
+      if (!noise_.model_error &&
+          solver_.firm_up(posterior_.covariance.diagonal().tail(std::ssize(iterate_.diffusion)))) {
+        solver_.settle(Goal::near);
+        continue;
+      }
       if (!solver_.settle(Goal::minimum)) break;
       if (!measured()) continue;
-      if (hopeless || (round > 0 && !reweighted && !prior_moved && !widen_network())) break;
+      if (hopeless || (round > 0 && !reweighted && !prior_moved && penalty_change_ < 0.2 && !widen_network()))
+        break;
     }
     return finish();
   }
@@ -49,6 +55,8 @@ class Tikhonov {
     solver_.variance = std::max(reference_variance(iterate_.samples), square(1e-3));
     solver_.inflation = 10;
     const double good_enough = 4 * solver_.variance * static_cast<double>(sample_count(iterate_.samples));
+    solver_.configure();
+    solver_.field_priors.learn_from_start(solver_.surveyed());
     solver_.descend();
     for (const double power : {0.5, 1.0}) {
       const double misfit = solver_.equations().costs().misfit;
@@ -88,7 +96,7 @@ class Tikhonov {
     // Below this share of the state's range, a misfit is that of rounding or of the discretisation.
     const double least_noise = iterate_.backend().width() == kernels::Width::float32 ? 1e-4 : 2e-5;
     const double old_variance = solver_.variance;
-    const double penalty_change = solver_.field_priors.learn(solver_.surveyed());
+    penalty_change_ = solver_.field_priors.learn(solver_.surveyed());
     learn_noise_model();
     solver_.variance = std::max(reference_variance(iterate_.samples), square(least_noise));
     motion_inflation_ = noise_.inflation(motion());
@@ -100,7 +108,7 @@ class Tikhonov {
         wanted, iterate_.op().schedules(), [](const Schedule& fine, const Schedule& held) {
           return fine.levels() < 1.2 * held.levels() && fine.times[1] > 0.4 * held.times[1];
         });
-    const bool reweighted = too_coarse || penalty_change > 0.7 || noise_.change > 0.3 ||
+    const bool reweighted = too_coarse || penalty_change_ > 0.7 || noise_.change > 0.3 ||
                             far_apart(solver_.variance, old_variance, 4);
     if (reweighted) {
       measured_revision_.reset();
@@ -168,9 +176,8 @@ class Tikhonov {
     if (measured()) {
       summary.settings.gamma.reaction = posterior_.gamma;
       outcome_.covariance = posterior_.covariance;
-      // Where the guard holds D up, the cost is far from quadratic, and the whole fall is uncertain.
-      outcome_.covariance.diagonal().tail(std::ssize(iterate_.diffusion)) +=
-          solver_.guarded_falls().cwiseAbs2();
+      auto diffusions = outcome_.covariance.diagonal().tail(std::ssize(iterate_.diffusion));
+      diffusions += solver_.barrier_variances(diffusions);
     }
     learn_noise_model();
     summary.settings.noise_model = noise_.model;
@@ -185,6 +192,7 @@ class Tikhonov {
   GaussNewton solver_;
   NoiseReport noise_;
   double motion_inflation_ = 1;
+  double penalty_change_ = 0;
   std::optional<int> measured_revision_;
   std::optional<Information> information_;
   Posterior posterior_;

@@ -60,7 +60,7 @@ std::vector<Schedule> schedules_for(const Iterate& iterate, const Survey& survey
 double accuracy_for(const std::vector<Samples>& samples) {
   const double precision =
       std::sqrt(reference_variance(samples) / static_cast<double>(sample_count(samples)));
-  return std::clamp(5 * precision, 1e-4, 3e-3);
+  return std::clamp(15 * precision, 1e-4, 3e-3);
 }
 
 double data_density(const Iterate& iterate, int experiment, double misfit_weight) {
@@ -131,8 +131,11 @@ Vector absorbed_noise(const Iterate& iterate) {
     // A mode that decays at the rate b absorbs T / (2 β sqrt(1 + 1 / (β b))).
     const double each =
         op.schedules()[m].times.back() / (2 * beta * std::sqrt(1 + 1 / (beta * metric.kappa)));
-    absorbed(iterate.equation().trials()[m].diffusion) += std::min(
-        each * static_cast<double>(op.grid().nodes()), 0.5 * static_cast<double>(iterate.samples[m].count));
+    // As that nears all of a mode's samples, a smaller D has little more to gain.
+    const auto nodes = static_cast<double>(op.grid().nodes());
+    const double later_samples =
+        static_cast<double>(iterate.samples[m].count) / nodes * (1 - 1.0 / iterate.samples[m].data.frames());
+    absorbed(iterate.equation().trials()[m].diffusion) += nodes * each / square(1 + each / later_samples);
   }
   return absorbed;
 }
@@ -141,9 +144,9 @@ double layer_width(const std::vector<Metric>& metrics) {
   return std::sqrt(metrics.front().diffusion / (4 * metrics.front().kappa));
 }
 
-double face_stiffness(const Iterate& iterate, const Survey& survey, double variance) {
-  // A random walk that covers, in the reaction's time, the distance that the state does.
-  return variance * iterate.op().metrics().front().kappa / (square(survey.speed) + variance);
+double face_stiffness(const Survey& survey, double variance) {
+  // The penalty holds the first and last values back by its weight times their speed: here by a deviation.
+  return std::sqrt(variance / (square(survey.speed) + variance));
 }
 
 /// Galerkin's estimate of (ψ(u), B⁻¹ ψ(u)), with the functions ψ(u) themselves as the test space.

@@ -49,8 +49,8 @@ Vector absorbed_noise(const Iterate& iterate);
 /// How far an unknown boundary value reaches into the box.
 double layer_width(const std::vector<Metric>& metrics);
 
-/// The weight that keeps unknown boundary values about as smooth in time as the rest of the state.
-double face_stiffness(const Iterate& iterate, const Survey& survey, double variance);
+/// The weight that smooths unknown boundary values in time.
+double face_stiffness(const Survey& survey, double variance);
 
 /// An estimate of the equation's curvature in the law's coefficients, with the state held fixed.
 Matrix law_curvature(const Iterate& iterate, const Survey& survey);

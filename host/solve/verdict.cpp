@@ -48,15 +48,8 @@ void judge(const Iterate& iterate, const Survey& survey, const NoiseReport& nois
   const double uncertainty =
       outcome.covariance.size() > 0 ? relative_uncertainty(iterate, survey, outcome.covariance) : 0;
 
-  if (uncertainty > 0.35) {
-    summary.verdict = Verdict::undetermined;
-    summary.stop_reason = StopReason::undetermined;
-    summary.explanation = fmt::format(
-        "The data do not determine the law: its 95% band is {:.0f}% of the rates in the data. Data that "
-        "change more, "
-        "less noise or a known diffusion would narrow it.",
-        196 * uncertainty);
-  } else if (noise.model_error) {
+  if (uncertainty > 0.35) summary.stop_reason = StopReason::undetermined;
+  if (noise.model_error) {
     summary.verdict = Verdict::model_mismatch;
     summary.explanation =
         "The model does not fit the data. " + describe_residuals(noise, scaling) +
@@ -64,6 +57,13 @@ void judge(const Iterate& iterate, const Survey& survey, const NoiseReport& nois
         " If the noise itself is that smooth, give its level.";
     summary.warnings.emplace_back(
         "The model does not fit the data, so the law and its band are not to be trusted.");
+  } else if (summary.stop_reason == StopReason::undetermined) {
+    summary.verdict = Verdict::undetermined;
+    summary.explanation = fmt::format(
+        "The data do not determine the law: its 95% band is {:.0f}% of the rates in the data. Data that "
+        "change more, "
+        "less noise or a known diffusion would narrow it.",
+        196 * uncertainty);
   } else if (summary.stop_reason == StopReason::converged) {
     summary.verdict = Verdict::sound;
     summary.explanation =

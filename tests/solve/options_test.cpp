@@ -1,0 +1,178 @@
+// What a user may say of a problem or set by hand, and what happens when it is wrong.
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "truth.hpp"
+
+namespace pdeid::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+double band_width(const Result& result) {
+  return result.reaction.upper.at(256) - result.reaction.lower.at(256);
+}
+
+TEST(Samples, FourReplicatesHalveTheBand) {
+  const Truth truth;
+  Problem problem = truth.observed(0.01);
+  const Result single = fit(problem);
+  for (const unsigned seed : {2, 3, 4})
+    problem.experiments[0].data.push_back(truth.observed(0.01, seed).experiments[0].data[0]);
+  const Result replicated = fit(problem);
+  EXPECT_NEAR(band_width(replicated) / band_width(single), 0.5, 0.1);
+  EXPECT_NEAR(replicated.summary.noise, 0.01, 0.001);
+}
+
+TEST(Samples, AMaskedSampleIsAMissingOne) {
+  Problem masked = Truth().observed(0.01);
+  Problem missing = masked;
+  masked.experiments[0].weights = Array{{96}, std::vector(96, 1.0)};
+  for (std::size_t i = 0; i < masked.experiments[0].data[0].values.size(); i += 8) {
+    masked.experiments[0].weights->values[i % 96] = 0;
+    masked.experiments[0].data[0].values[i] = 1e6;
+    missing.experiments[0].data[0].values[i] = std::nan("");
+  }
+  EXPECT_LT(relative_distance(fit(masked).reaction.f, fit(missing).reaction.f), 1e-4);
+}
+
+TEST(Samples, ANoisyExperimentDoesNotSpoilACleanOne) {
+  const Truth truth;
+  Problem problem = truth.observed(0.002);
+  problem.experiments.push_back(truth.observed(0.1, 2).experiments[0]);
+  const Result result = fit(problem);
+  EXPECT_LT(truth.law_error(result.network), 0.004);
+  EXPECT_NEAR(result.experiments[1].noise / result.experiments[0].noise, 50, 5);
+}
+
+TEST(Scopes, EachExperimentMayHaveItsOwnDiffusion) {
+  Problem problem = Truth().observed(0.005);
+  problem.experiments.push_back(Truth({.diffusion = 0.01}).observed(0.005, 2).experiments[0]);
+  problem.experiments[1].diffusion = Unknown{};
+  const Result result = fit(problem);
+  EXPECT_NEAR(*result.shared.diffusion, 0.003, 6e-5);
+  EXPECT_NEAR(*result.experiments[1].own.diffusion, 0.01, 2e-4);
+  EXPECT_FALSE(result.experiments[0].own.diffusion);
+}
+
+TEST(Scopes, AnInitialStateMayBeSharedOrKnown) {
+  const Truth truth;
+  const std::vector<double> start = truth.sampled(truth.recipe.starts[0]);
+  Problem problem = truth.observed(0.01);
+  problem.experiments.push_back(truth.observed(0.01, 2).experiments[0]);
+  problem.model.initial = Unknown{};
+  const Result shared = fit(problem);
+  EXPECT_LT(relative_distance(shared.shared.initial->values, start), 0.006);
+  EXPECT_LT(relative_distance(shared.experiments[0].state.values, shared.experiments[1].state.values), 1e-4);
+
+  problem.model.initial = Array{{96}, start};
+  const Result known = fit(problem);
+  EXPECT_LT(relative_distance(known.experiments[0].state.values, start), 1e-4);
+  EXPECT_LT(truth.law_error(known.network), 0.006);
+}
+
+TEST(Scopes, APinReplacesTheZeroMeanOfAnUnknownSource) {
+  const Truth truth({.source = [](double x, double /*y*/) { return 0.3 + 0.2 * std::cos(2 * pi * x); }});
+  Problem problem = truth.observed(0.002);
+  problem.model.source = Unknown{};
+  EXPECT_NEAR(fit(problem).network(0.5), truth.recipe.law(0.5) + 0.3, 0.01);
+  problem.model.pins = {{.u = 1, .f = 0}};
+  const Result pinned = fit(problem);
+  EXPECT_NEAR(pinned.network(1), 0, 1e-6);
+  EXPECT_LT(relative_distance(pinned.shared.source->values, truth.sampled(truth.recipe.source)), 0.05);
+}
+
+TEST(Scopes, AKnownSinkIsNotPartOfTheLaw) {
+  const Truth truth;
+  Problem problem = truth.observed(0.003);
+  problem.model.known_sink = [](double u) { return std::sqrt(u); };
+  const Result result = fit(problem);
+  EXPECT_LT(truth.law_error([&](double u) { return result.network(u) - std::sqrt(u); }), 0.015);
+}
+
+TEST(Settings, AFinerGridRemovesTheBiasOfACoarseOne) {
+  const Truth truth({.shape = {24}});
+  const Result coarse = fit(truth.observed(1e-4), {.discretisation = {.order = 2}});
+  const Result fine = fit(truth.observed(1e-4), {.discretisation = {.order = 2, .refine = 3}});
+  EXPECT_LT(truth.diffusion_error(fine), truth.diffusion_error(coarse) / 4);
+  EXPECT_EQ(fine.experiments[0].state.shape, truth.states[0].shape);
+}
+
+TEST(Settings, WhatIsSetIsUsedAndReported) {
+  const Truth truth;
+  const Options options{.discretisation = {.precision = Precision::float64, .time_steps = 100},
+                        .network = {{12, Activation::sigmoid}},
+                        .kappa = 5,
+                        .beta = 200,
+                        .gamma = {.reaction = 1e4}};
+  const Result result = fit(truth.observed(0.01), options);
+  const Options& used = result.summary.settings;
+  EXPECT_EQ(used.kappa, 5);
+  EXPECT_NEAR(*used.beta, 200, 1e-9);
+  EXPECT_GE(result.experiments[0].time_steps, 100);
+  EXPECT_EQ(result.network.layers[0].biases.size(), 12U);
+  // So heavy a penalty leaves only a parabola of the cubic law, whose third difference is -0.192.
+  const Network& f = result.network;
+  EXPECT_NEAR(f(0.9) - 3 * f(0.7) + 3 * f(0.5) - f(0.3), 0, 0.01);
+}
+
+TEST(Settings, AFitCanBeCutShort) {
+  const Problem problem = Truth().observed(0.01);
+  const Summary limited = fit(problem, {.max_iterations = 2}).summary;
+  EXPECT_EQ(limited.stop_reason, StopReason::iteration_limit);
+  EXPECT_FALSE(limited.converged);
+  const Summary cancelled =
+      fit(problem, {.progress = [](const Progress& now) { return now.iteration < 3; }}).summary;
+  EXPECT_EQ(cancelled.stop_reason, StopReason::cancelled);
+  EXPECT_EQ(cancelled.iterations, 3);
+}
+
+TEST(Simulate, MatchesTheSpectralSolution) {
+  const Truth truth({.shape = {48, 37}, .frames = 4});
+  Problem problem = truth.observed(0);
+  problem.model = {.diffusion = 0.003, .initial = Array{{48, 37}, truth.sampled(truth.recipe.starts[0])}};
+  EXPECT_LT(relative_distance(simulate(problem, 0, truth.recipe.law).values, truth.states[0].values), 5e-5);
+  EXPECT_THAT([&] { simulate(problem, 0, [](double u) { return 50 * u * u; }); },
+              ThrowsMessage<InputError>(HasSubstr("blows up")));
+  problem.model.diffusion = Unknown{};
+  EXPECT_THAT([&] { simulate(problem, 0, truth.recipe.law); },
+              ThrowsMessage<InputError>(HasSubstr("diffusion")));
+}
+
+TEST(BadInput, NamesTheCause) {
+  const Problem sound = Truth().observed(0.01);
+  const auto expect_refused = [&](const char* cause, const std::function<void(Problem&, Options&)>& spoil) {
+    Problem problem = sound;
+    Options options;
+    spoil(problem, options);
+    EXPECT_THAT([&] { fit(problem, options); }, ThrowsMessage<InputError>(HasSubstr(cause)));
+  };
+  expect_refused("must increase", [](Problem& p, Options&) { p.experiments[0].times[4] = 0; });
+  expect_refused("grid needs (21, 95)", [](Problem& p, Options&) { p.axes[0].size = 95; });
+  expect_refused("infinite", [](Problem& p, Options&) { p.experiments[0].data[0].values[7] = HUGE_VAL; });
+  expect_refused("only one of its faces",
+                 [](Problem& p, Options&) { p.axes[0].low.kind = Boundary::periodic; });
+  expect_refused("diffusion is -1", [](Problem& p, Options&) { p.model.diffusion = -1.0; });
+  expect_refused("known_sink", [](Problem& p, Options&) {
+    p.model.known_sink = [](double u) { return std::log(u - 0.5); };
+  });
+  expect_refused("too far", [](Problem& p, Options&) { p.model.pins = {{.u = 100}}; });
+  expect_refused("order is 3", [](Problem&, Options& o) { o.discretisation.order = 3; });
+  expect_refused("must be odd", [](Problem&, Options& o) { o.discretisation.refine = 2; });
+  expect_refused("width 0", [](Problem&, Options& o) { o.network = {{.width = 0}}; });
+}
+
+TEST(BadInput, TooLargeAProblemIsRefusedWithItsBytes) {
+  const std::size_t side = 300;
+  const Problem problem{
+      .axes = {{.size = side}, {.size = side}},
+      .experiments = {{.times = {0, 1}, .data = {{{2, side, side}, std::vector(2 * side * side, 0.0)}}}}};
+  EXPECT_THAT([&] { fit(problem, {.discretisation = {.refine = 15, .time_steps = 100'000}}); },
+              ThrowsMessage<InputError>(testing::ContainsRegex("needs about [0-9]{14} bytes")));
+}
+
+}  // namespace
+}  // namespace pdeid::test

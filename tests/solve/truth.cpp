@@ -1,0 +1,161 @@
+#include "truth.hpp"
+
+#include <Eigen/Core>
+#include <algorithm>
+#include <cstdlib>
+#include <string_view>
+
+namespace pdeid::test {
+namespace {
+
+/// Rows are y and columns x, so that the storage order is the library's.
+using Plane = Eigen::MatrixXd;
+
+Plane cosines(Eigen::Index size) {
+  const auto n = static_cast<double>(size);
+  return Plane::NullaryExpr(size, size, [&](Eigen::Index k, Eigen::Index i) {
+    return std::sqrt((k == 0 ? 1 : 2) / n) *
+           std::cos(pi * static_cast<double>(k) * (static_cast<double>(i) + 0.5) / n);
+  });
+}
+
+Array evolve(const Truth& truth, const Pattern& start) {
+  constexpr int kSteps = 2000;
+  const Recipe& recipe = truth.recipe;
+  const auto columns = static_cast<Eigen::Index>(recipe.shape[0]);
+  const auto rows = static_cast<Eigen::Index>(recipe.shape.size() > 1 ? recipe.shape[1] : 1);
+  const auto plane = [&](const Pattern& pattern) -> Plane {
+    return pattern ? Plane(Plane::Map(truth.sampled(pattern).data(), rows, columns))
+                   : Plane::Zero(rows, columns);
+  };
+  const Plane left = cosines(rows);
+  const Plane right = cosines(columns);
+  const Plane potential = plane(recipe.potential);
+  const Plane source = plane(recipe.source);
+  const auto values = [&](const Plane& modes) -> Plane { return left.transpose() * modes * right; };
+  const auto rate = [&](const Plane& modes) -> Plane {
+    const Plane u = values(modes);
+    return left * (u.unaryExpr(recipe.law) - potential.cwiseProduct(u) + source) * right.transpose();
+  };
+
+  const int substeps = kSteps / (recipe.frames - 1);
+  const double step = 1.0 / (substeps * (recipe.frames - 1));
+  const Plane z = Plane::NullaryExpr(rows, columns, [&](Eigen::Index j, Eigen::Index i) {
+    return -recipe.diffusion * pi * pi * static_cast<double>(i * i + j * j) * step;
+  });
+  const Plane decay = z.unaryExpr([](double v) { return std::exp(v); });
+  const Plane first = step * z.unaryExpr([](double v) { return v > -1e-5 ? 1 + v / 2 : std::expm1(v) / v; });
+  const Plane second =
+      step * z.unaryExpr([](double v) { return v > -1e-5 ? 0.5 : (std::expm1(v) - v) / (v * v); });
+
+  Array state{.shape = recipe.shape};
+  state.shape.insert(state.shape.begin(), recipe.frames);
+  Plane modes = left * plane(start) * right.transpose();
+  for (int n = 0; n <= substeps * (recipe.frames - 1); ++n) {
+    if (n % substeps == 0) {
+      const Plane u = values(modes);
+      state.values.insert(state.values.end(), u.data(), u.data() + u.size());
+    }
+    const Plane now = rate(modes);
+    const Plane guess = decay.cwiseProduct(modes) + first.cwiseProduct(now);
+    modes = guess + second.cwiseProduct(rate(guess) - now);
+  }
+  return state;
+}
+
+}  // namespace
+
+Truth::Truth(Recipe ingredients) : recipe(std::move(ingredients)) {
+  for (const Pattern& start : recipe.starts) states.push_back(evolve(*this, start));
+}
+
+std::vector<double> Truth::sampled(const Pattern& pattern) const {
+  const bool flat = recipe.shape.size() == 1;
+  const auto centre = [](std::size_t i, std::size_t size) {
+    return (static_cast<double>(i) + 0.5) / static_cast<double>(size);
+  };
+  std::vector<double> values;
+  for (std::size_t i = 0; i < recipe.shape[0]; ++i) {
+    for (std::size_t j = 0; j < (flat ? 1 : recipe.shape[1]); ++j) {
+      values.push_back(pattern(centre(i, recipe.shape[0]), flat ? 0 : centre(j, recipe.shape[1])));
+    }
+  }
+  return values;
+}
+
+Problem Truth::observed(double noise, unsigned seed) const {
+  Problem problem;
+  for (const std::size_t size : recipe.shape) {
+    const double half = 0.5 / static_cast<double>(size);
+    problem.axes.push_back({.size = size, .first = half, .last = 1 - half, .centering = Centering::cell});
+  }
+  Noise draw(seed);
+  for (Array data : states) {
+    for (double& value : data.values) value += noise * draw();
+    Experiment& experiment = problem.experiments.emplace_back(Experiment{.data = {data}});
+    for (int n = 0; n < recipe.frames; ++n) experiment.times.push_back(n / (recipe.frames - 1.0));
+  }
+  return problem;
+}
+
+std::vector<double> Truth::probes() const {
+  std::vector<double> all;
+  for (const Array& state : states) all.insert(all.end(), state.values.begin(), state.values.end());
+  std::ranges::sort(all);
+  std::vector<double> spread;
+  for (int k = 0; k < 100; ++k)
+    spread.push_back(std::lerp(all[all.size() / 100], all[all.size() * 99 / 100], k / 99.0));
+  return spread;
+}
+
+double relative_distance(const std::vector<double>& found, const std::vector<double>& wanted) {
+  double error = 0;
+  double size = 0;
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    error += std::pow(found.at(i) - wanted[i], 2);
+    size += std::pow(wanted[i], 2);
+  }
+  return std::sqrt(error / size);
+}
+
+double Truth::law_error(const Law& found) const {
+  std::vector<double> got;
+  std::vector<double> wanted;
+  for (const double u : probes()) {
+    got.push_back(found(u));
+    wanted.push_back(recipe.law(u));
+  }
+  return relative_distance(got, wanted);
+}
+
+double Truth::state_error(const Result& result) const {
+  return relative_distance(result.experiments.at(0).state.values, states[0].values);
+}
+
+double Truth::diffusion_error(const Result& result) const {
+  return std::abs(result.shared.diffusion.value() / recipe.diffusion - 1);
+}
+
+double Noise::operator()() {
+  const double radius = std::sqrt(-2 * std::log(uniform()));
+  return radius * std::cos(2 * pi * uniform());
+}
+
+Options OnDevice::defaults(Method method) {
+  const Device device = GetParam() == std::string_view("cuda") ? Device::cuda : Device::cpu;
+  return {.method = method, .discretisation = {.device = device}};
+}
+
+void OnDevice::SetUp() {
+  const Problem tiny{.axes = {{.size = 3}},
+                     .experiments = {{.times = {0, 1}, .data = {{{2, 3}, {0, 1, 3, 1, 2, 2}}}}}};
+  try {
+    check(tiny, defaults());
+  } catch (const InputError& error) {
+    ASSERT_EQ(defaults().discretisation.device, Device::cuda) << error.what();
+    ASSERT_EQ(std::getenv("PDEID_REQUIRE_GPU"), nullptr) << error.what();
+    GTEST_SKIP() << error.what();
+  }
+}
+
+}  // namespace pdeid::test
