@@ -20,6 +20,7 @@ constexpr int tile_rows(int vector_bytes) {
 constexpr int kTileVectors = 2;
 /// Along the fastest axis, the rows that use a panel of the basis while it is in cache.
 constexpr int kBlockRows = 24;
+constexpr int kPrefetchSteps = 96;
 constexpr int kMostLanes = 16;
 
 constexpr Index pieces(Index count, Index each) {
@@ -39,6 +40,8 @@ class AxisKernel {
     const Real* rows[kRows];
     Index step;
     Index odd;
+    /// The basis of a long axis is used up faster than the processor fetches it unasked.
+    bool streamed = false;
   };
 
  public:
@@ -112,6 +115,7 @@ class AxisKernel {
   PDEID_POINT void multiply(const Scalars& scalars, const Real* panel, int rows, Emit emit) const {
     Vector sums[2][kRows][kVectors] = {};
     for (Index k = 0; k < depth_; ++k) {
+      if (scalars.streamed) __builtin_prefetch(scalars.rows[0] + (k + kPrefetchSteps) * scalars.step);
       PDEID_UNROLL
       for (int parity = 0; parity < 2; ++parity) {
         PDEID_UNROLL
@@ -213,7 +217,7 @@ class AxisKernel {
   PDEID_POINT void along_columns(const Real* in, Real* out, int columns) const {
     fill_panel(in, columns);
     for (int top = 0; top < outputs_; top += kRows) {
-      Scalars scalars{.rows = {}, .step = 2 * kRows, .odd = kRows};
+      Scalars scalars{.rows = {}, .step = 2 * kRows, .odd = kRows, .streamed = true};
       PDEID_UNROLL
       for (int row = 0; row < kRows; ++row) scalars.rows[row] = basis_ + Index{2} * top * depth_ + row;
       tile(scalars, scratch_, outputs_ - top, columns,
