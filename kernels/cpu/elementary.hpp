@@ -28,9 +28,13 @@ class PackFunctions {
     return parts.power * parts.excess + (parts.power - 1);
   }
 
+  /// Near ±1 it is taken as a distance from there, since the slope 1 - tanh² magnifies its rounding.
   PDEID_POINT static Pack tanh(const Pack& x) {
-    const Pack grown = expm1(2 * x);
-    return grown / (grown + 2);
+    const Pack grown = expm1(2 * fabs(x));
+    const auto near_one = grown > 2;
+    const Pack ratio = (near_one ? Pack{} + 2 : grown) / (grown + 2);
+    const Pack size = near_one ? 1 - ratio : ratio;
+    return x < 0 ? -size : size;
   }
 
   /// For x from 0 to 1 only, by the series of 2 atanh(x / (2 + x)).
