@@ -176,6 +176,19 @@ TEST_P(Stages, ARecordingSurvivesLargerStagesAfterIt) {
   EXPECT_EQ(sum.read()[0], 16 * 16 * 100 * kRowAlignment);
 }
 
+#ifdef __x86_64__
+TEST(Cpu, FlushesSubnormalsInStagesAndNowhereElse) {
+  constexpr int kSlices = 100;
+  const auto backend = make_cpu_backend(Width::float32);
+  const Partition partition(*backend, kOddShape, {0, kSlices});
+  const Reals x(*backend, Values(kSlices * kOddShape.points(), 1e-30));
+  backend->run(Combine{partition, 1e-10, x, 0.0, x, x});
+  EXPECT_EQ(x.read(), Values(x.size(), 0.0));
+  const volatile float small = 1e-30F;
+  EXPECT_GT(small * 1e-10F, 0);
+}
+#endif
+
 using Gpu = OnBackend;
 PDEID_TEST_ON(Gpu, "cuda");
 

@@ -240,6 +240,28 @@ TEST_P(Riesz, MapOfVInvertsTheFittedNorm) {
       });
 }
 
+// The CPU folds its transforms only where this holds to the last bit.
+TEST(StateBasis, AlternatesInSymmetryBetweenLikeEnds) {
+  const auto backend = kernels::make_cpu_backend(Width::float64);
+  for (const Faces& faces : kFaces) {
+    if (faces.low != faces.high) continue;
+    for (const int nodes : {20, 21}) {
+      const Scene scene(*backend, Box{{faces}}, {nodes});
+      const int size = scene.op.grid().line(0).size;
+      const auto modes_at = [&](int node) {
+        Values spike(scene.op.points());
+        spike[node] = 1;
+        return scene.op.space().state_basis.read_modes(Reals(*backend, spike));
+      };
+      for (int node = 0; node < size; ++node) {
+        Values mirrored = modes_at(size - 1 - node);
+        for (int mode = 1; mode < size; mode += 2) mirrored[mode] = -mirrored[mode];
+        EXPECT_EQ(modes_at(node), mirrored) << faces.name << ", node " << node << " of " << size;
+      }
+    }
+  }
+}
+
 // With unknown boundary values the norm has no matrix but its own, so these properties are what a solver
 // needs.
 TEST_P(Riesz, MapOfVIsSymmetricPositiveAndMovesExactlyTheUnknownNodes) {
