@@ -4,12 +4,12 @@
 #
 #   bench/gpu.sh [BUILD_FOLDER [LOG_FOLDER]]
 #
-# PARTS chooses among "tests sanitizer bench peer", and PYTHON names a Python with JAX and PyTorch.
+# PARTS chooses among "tests cases sanitizer bench peer", and PYTHON names a Python with JAX and PyTorch.
 set -uo pipefail
 here=$(dirname "$(realpath "$0")")
 bin=${1:-$here/../build}/bin
 logs=${2:-$bin/../gpu-logs}
-parts=${PARTS:-tests sanitizer bench peer}
+parts=${PARTS:-tests cases sanitizer bench peer}
 PATH=$PATH:/usr/local/cuda/bin
 # A GPU test that would skip fails instead.
 export PDEID_REQUIRE_GPU=1
@@ -30,6 +30,12 @@ for part in $parts; do
       logged kernel-tests "$bin/kernel_tests" --gtest_filter='*/cuda' --gtest_brief=1
       logged cusparse-tests "$bin/cusparse_tests"
       logged model-tests "$bin/model_tests" --gtest_filter='*/cuda' --gtest_brief=1
+      logged solve-tests "$bin/solve_tests" --gtest_filter='*/cuda'
+      ;;
+    cases)
+      for set in cases hard; do
+        logged "$set" "${PYTHON:-python3}" "$here/../tests/cases/$set.py" run "$logs/cases" "$bin/pdeid" -- --device cuda
+      done
       ;;
     sanitizer)
       for tool in memcheck racecheck initcheck synccheck; do

@@ -9,7 +9,6 @@ namespace pdeid {
 namespace {
 
 using kernels::Adjoint;
-using kernels::kNone;
 using kernels::Weigh;
 
 Values times(Values values, double factor) {

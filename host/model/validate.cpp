@@ -143,6 +143,26 @@ void check_network(const std::vector<HiddenLayer>& network) {
   }
 }
 
+void refuse_field_bounds(const Problem& problem) {
+  const auto check = [](const Coefficient* coefficient, const char* name) {
+    const auto* bounds = std::get_if<Unknown>(coefficient);
+    require(bounds == nullptr || (std::isinf(bounds->lower) && std::isinf(bounds->upper)),
+            "{} has bounds, which only the Landweber method keeps; leave them out or choose that method",
+            name);
+  };
+  const auto given = [](const std::optional<Coefficient>& coefficient) {
+    return coefficient ? &*coefficient : nullptr;
+  };
+  check(&problem.model.potential, "potential");
+  check(&problem.model.source, "source");
+  check(given(problem.model.initial), "initial");
+  for (const Experiment& experiment : problem.experiments) {
+    check(given(experiment.potential), "potential");
+    check(given(experiment.source), "source");
+    check(given(experiment.initial), "initial");
+  }
+}
+
 }  // namespace
 
 void validate(const Problem& problem, const Discretisation& discretisation) {
@@ -190,6 +210,7 @@ void validate_fit(const Problem& problem, const Options& options) {
   require(options.max_iterations.value_or(0) >= 0, "max_iterations is {}; it must not be negative",
           options.max_iterations.value_or(0));
   check_network(options.network);
+  if (options.method == Method::tikhonov) refuse_field_bounds(problem);
   require(options.method != Method::landweber || !options.landweber.plain || problem.model.pins.empty(),
           "the plain Landweber iteration cannot keep pinned values of f; leave out `plain` or the pins");
   require_positive(options.kappa, "kappa");

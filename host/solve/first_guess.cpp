@@ -1,5 +1,6 @@
 #include "solve/first_guess.hpp"
 
+#include "solve/resources.hpp"
 #include "solve/tuning.hpp"
 
 namespace pdeid {
@@ -120,8 +121,10 @@ void guess_law_and_diffusion(Iterate& iterate, const Options& options) {
     }
   }
   // The start's own accelerations are those of its noise and of its interpolation.
-  iterate.reschedule(schedules_for(iterate, surveyed, kAnyAccuracy, options.discretisation),
-                     layer_width(metrics_for(iterate, surveyed, options.kappa, {})));
+  std::vector<Schedule> schedules = schedules_for(iterate, surveyed, kAnyAccuracy, options.discretisation);
+  if (schedules == iterate.op().schedules() && !iterate.op().grid().has_free_faces()) return;
+  require_memory(iterate.backend(), bytes_for(iterate.op(), schedules, options.method));
+  iterate.reschedule(std::move(schedules), layer_width(metrics_for(iterate, surveyed, options.kappa, {})));
 }
 
 }  // namespace pdeid

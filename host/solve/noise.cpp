@@ -33,9 +33,8 @@ Residuals residuals_of(const Iterate& iterate, int m) {
     residuals.errors.values[i] =
         (samples.data.values[i] - residuals.state.values[i]) * std::sqrt(samples.given_weight(i));
   }
-  if (samples.count > 2 * samples.data.frame_size() || samples.frame_weight(samples.data.frames() - 1) > 0) {
+  if (samples.frame_weights.front() < 0.8 * samples.total_weight())
     residuals.first_judged = samples.data.frame_size();
-  }
   Values squares;
   sample_errors(residuals, [&](Index i) { squares.push_back(square(residuals.errors.values[i])); });
   residuals.deviation = std::max(trimmed_deviation(std::move(squares)), 1e-12);
@@ -196,6 +195,7 @@ void reweigh(const Residuals& residuals, const Profile& profile, bool robust, do
     raw_squares += square(residuals.errors.values[i]);
     ++inliers;
   }
+  samples.sum_weights();
   const double misfit = std::sqrt(raw_squares / inliers / kept);
   const auto count = static_cast<double>(samples.count);
   report.outlier_share += count - inliers;

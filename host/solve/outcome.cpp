@@ -44,7 +44,8 @@ Interval constrained_range(const Reaction& reaction, const Iterate& iterate, con
   const Vector& knots = iterate.basis().grid().positions;
   const auto state_quantile = [&](double share) {
     Index knot = 0;
-    for (double sum = occupancy(0); sum < share && knot + 1 < knots.size(); sum += occupancy(knot)) ++knot;
+    double sum = occupancy(0);
+    while (sum < share && knot + 1 < knots.size()) sum += occupancy(++knot);
     return std::clamp(scaling.unscaled(knots(knot)), reaction.u.front(), reaction.u.back());
   };
   if (reaction.upper.empty()) return {state_quantile(0.01), state_quantile(0.99)};

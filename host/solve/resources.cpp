@@ -33,7 +33,7 @@ std::pair<double, double> grid_sizes(const Problem& problem, const Discretisatio
 }
 
 int vectors_held(Method method) {
-  return method == Method::tikhonov ? 11 : 5;
+  return method == Method::tikhonov ? 13 : 5;
 }
 
 }  // namespace
@@ -79,6 +79,16 @@ Footprint simulation_footprint(const Problem& problem, const Discretisation& dis
   const auto frames = static_cast<double>(problem.experiments.front().times.size());
   return {.device = static_cast<double>(real_bytes) * (kSlices * points + 2 * matrices),
           .host = sizeof(double) * ((kSlices + frames) * points + 3 * matrices)};
+}
+
+double bytes_for(const Operator& op, const std::vector<Schedule>& schedules, Method method) {
+  double levels = 0;
+  for (const Schedule& schedule : schedules) levels += schedule.levels();
+  return (vectors_held(method) + 1) * levels * static_cast<double>(op.points() * op.backend().real_bytes());
+}
+
+void require_memory(const Backend& backend, double bytes) {
+  require(bytes, backend.free_bytes(), "the device's");
 }
 
 void require_memory(const Backend& backend, Device device, const Footprint& needed) {

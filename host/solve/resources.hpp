@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "model/space.hpp"
+#include "model/operator.hpp"
 
 namespace pdeid {
 
@@ -19,7 +19,11 @@ Footprint footprint(const Problem& problem, const Options& options, std::size_t 
 Footprint simulation_footprint(const Problem& problem, const Discretisation& discretisation,
                                std::size_t real_bytes);
 
+/// The back end's share once the time steps are these.
+double bytes_for(const Operator& op, const std::vector<Schedule>& schedules, Method method);
+
 /// Throws InputError, with the bytes needed, if the back end or the host lacks them.
 void require_memory(const Backend& backend, Device device, const Footprint& needed);
+void require_memory(const Backend& backend, double bytes);
 
 }  // namespace pdeid

@@ -54,11 +54,14 @@ double estimate_roughness(const Samples& samples, const Values& times) {
 
 }  // namespace
 
-double Samples::frame_weight(int frame) const {
+void Samples::sum_weights() {
   const Index size = data.frame_size();
-  double sum = 0;
-  for (Index i = frame * size; i < (frame + 1) * size; ++i) sum += std::isnan(data.values[i]) ? 0 : weight(i);
-  return sum;
+  frame_weights.clear();
+  for (Index first = 0; first < data.size(); first += size) {
+    double sum = 0;
+    for (Index i = first; i < first + size; ++i) sum += std::isnan(data.values[i]) ? 0 : weight(i);
+    frame_weights.push_back(sum);
+  }
 }
 
 void Samples::measure_roughness(const Values& times) {
@@ -92,6 +95,7 @@ Samples merge_replicates(const Experiment& experiment, int index) {
     }
   }
   samples.weights = samples.given_weights;
+  samples.sum_weights();
   samples.count = std::ranges::count_if(samples.data.values, [](double value) { return !std::isnan(value); });
   if (samples.count == 0) {
     throw InputError(fmt::format("experiment {} has no samples: all of its data are NaN or masked", index));
@@ -110,8 +114,7 @@ Index sample_count(const std::vector<Samples>& samples) {
 double reference_variance(const std::vector<Samples>& samples) {
   double precision = 0;
   for (const Samples& one : samples) {
-    for (int frame = 0; frame < one.data.frames(); ++frame)
-      precision += one.frame_weight(frame) / square(one.noise);
+    precision += one.total_weight() / square(one.noise);
   }
   return static_cast<double>(sample_count(samples)) / precision;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <numeric>
 #include <vector>
 
 #include "model/operator.hpp"
@@ -13,6 +14,8 @@ struct Samples {
   /// Inverse variances in units of `noise`: as given, and after the noise model. Empty means ones.
   Values given_weights;
   Values weights;
+  /// The sum of `weights` over the samples of each frame.
+  Values frame_weights;
   /// The standard deviation of a sample of weight one.
   double noise = 0;
   bool noise_given = false;
@@ -22,7 +25,11 @@ struct Samples {
 
   [[nodiscard]] double given_weight(Index i) const { return given_weights.empty() ? 1 : given_weights[i]; }
   [[nodiscard]] double weight(Index i) const { return weights.empty() ? 1 : weights[i]; }
-  [[nodiscard]] double frame_weight(int frame) const;
+  [[nodiscard]] double total_weight() const {
+    return std::reduce(frame_weights.begin(), frame_weights.end());
+  }
+  /// Brings `frame_weights` up to date with `weights`.
+  void sum_weights();
   /// From the samples that have weight. It also stands for the noise, unless that was given.
   void measure_roughness(const Values& times);
   /// Into the scaled problem's units.

@@ -177,7 +177,7 @@ void discount_specks(Samples& samples) {
     const Interval after = spans[frame + 1];
     const Interval both{std::min(before.lower, after.lower), std::max(before.upper, after.upper)};
     const double margin = both.upper - both.lower + 6 * samples.noise;
-    if (!(before.upper >= before.lower && after.upper >= after.lower)) continue;
+    if (before.upper < before.lower || after.upper < after.lower) continue;
     std::vector<Index> specks;
     for (Index i = frame * size; i < (frame + 1) * size; ++i) {
       if (samples.data.values[i] < both.lower - margin / 2 ||
@@ -200,6 +200,7 @@ void discount_spikes(Samples& samples, const Values& times) {
     samples.measure_roughness(times);
   }
   discount_specks(samples);
+  samples.sum_weights();
 }
 
 Movie smooth_and_fill(const Samples& samples, const Values& times, const std::vector<Axis>& axes) {

@@ -2,6 +2,7 @@
 
 #include "solve/gauss_newton.hpp"
 #include "solve/posterior.hpp"
+#include "solve/resources.hpp"
 #include "solve/verdict.hpp"
 
 namespace pdeid {
@@ -104,10 +105,13 @@ class Tikhonov {
                                                                                  : motion_inflation_;
 
     const std::vector<Schedule> wanted = schedules(accuracy_for(iterate_.samples));
-    const bool too_coarse = !std::ranges::equal(
+    const bool wants_steps = !std::ranges::equal(
         wanted, iterate_.op().schedules(), [](const Schedule& fine, const Schedule& held) {
           return fine.levels() < 1.2 * held.levels() && fine.times[1] > 0.4 * held.times[1];
         });
+    short_of_memory_ = wants_steps && bytes_for(iterate_.op(), wanted, Method::tikhonov) >
+                                          0.8 * static_cast<double>(iterate_.backend().free_bytes());
+    const bool too_coarse = wants_steps && !short_of_memory_;
     const bool reweighted = too_coarse || penalty_change_ > 0.7 || noise_.change > 0.3 ||
                             far_apart(solver_.variance, old_variance, 4);
     if (reweighted) {
@@ -183,6 +187,9 @@ class Tikhonov {
     summary.settings.noise_model = noise_.model;
     outcome_.network = iterate_.basis().network(iterate_.law);
     judge(iterate_, solver_.surveyed(), noise_, outcome_);
+    if (short_of_memory_)
+      summary.warnings.emplace_back(
+          "There was no memory for the shorter time steps that these data deserve.");
     return std::move(outcome_);
   }
 
@@ -193,6 +200,7 @@ class Tikhonov {
   NoiseReport noise_;
   double motion_inflation_ = 1;
   double penalty_change_ = 0;
+  bool short_of_memory_ = false;
   std::optional<int> measured_revision_;
   std::optional<Information> information_;
   Posterior posterior_;

@@ -64,10 +64,8 @@ double accuracy_for(const std::vector<Samples>& samples) {
 }
 
 double data_density(const Iterate& iterate, int experiment, double misfit_weight) {
-  const Samples& samples = iterate.samples[experiment];
-  double total = 0;
-  for (int frame = 0; frame < samples.data.frames(); ++frame) total += samples.frame_weight(frame);
-  return misfit_weight * total / static_cast<double>(iterate.op().grid().nodes()) /
+  return misfit_weight * iterate.samples[experiment].total_weight() /
+         static_cast<double>(iterate.op().grid().nodes()) /
          iterate.equation().trials()[experiment].times.back();
 }
 
@@ -115,7 +113,7 @@ std::vector<kernels::NormLevel> fitted_norm(const Iterate& iterate, const Survey
     }
     for (int frame = 0; frame < std::ssize(schedule.frame_levels); ++frame) {
       levels[schedule.frame_levels[frame]].mass = op.metrics()[m].misfit_weight *
-                                                  iterate.samples[m].frame_weight(frame) /
+                                                  iterate.samples[m].frame_weights[frame] /
                                                   static_cast<double>(op.grid().nodes());
     }
   }

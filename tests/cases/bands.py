@@ -70,10 +70,8 @@ def main(directory, program, draws="100"):
                 results.append(covered(folder, program, truth))
             shares = np.mean(results, axis=0)
             within = bool(np.all((shares >= 0.88) & (shares <= 0.99)))
-            print(
-                f"{'ok  ' if within else 'FAIL'} {name}, {kind}: band {shares[0]:.1%}, interval {shares[1]:.0%}",
-                flush=True,
-            )
+            figures = f"band {shares[0]:.1%}, interval {shares[1]:.0%}"
+            print(f"{'ok  ' if within else 'FAIL'} {name}, {kind}: {figures}", flush=True)
             passed = passed and within
     return passed
 

@@ -128,7 +128,7 @@ def disc_start(folder):
 
 @case
 def flattened_box(folder):
-    """Almost flat by the second frame, so the data say little of the law. A steep one can mimic the diffusion."""
+    """Almost flat by the second frame, so a steep law can mimic the diffusion."""
     return synthetic(
         folder,
         LINE,

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Cases whose data determine the answer, but which a plain Gauss-Newton solver gets badly wrong. Used like cases.py."""
+"""Cases whose data determine the answer, but not for a plain Gauss-Newton solver. Used like cases.py."""
 
 import re
 

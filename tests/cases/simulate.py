@@ -1,4 +1,4 @@
-"""Truth for the acceptance cases: a spectral exponential integrator that shares no scheme with the product."""
+"""Truth for the cases: a spectral exponential integrator that shares no scheme with the product."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

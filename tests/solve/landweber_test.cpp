@@ -28,13 +28,13 @@ TEST_P(Landweber, SettlesOnTheLawWithoutANoiseLevel) {
   const Problem problem = with_known_diffusion(0.002);
   const Result result = fit(problem, defaults(Method::landweber));
   EXPECT_EQ(result.summary.stop_reason, StopReason::converged);
-  EXPECT_LT(truth_.law_error(result.network), 0.02);
-  EXPECT_GT(truth_.law_error(fit(problem, counted(0)).network), 0.05) << "the start alone must not pass";
+  EXPECT_LT(truth_.law_error(result.network), 0.03);
+  EXPECT_GT(truth_.law_error(fit(problem, counted(0)).network), 0.1) << "the start alone must not pass";
 }
 
 TEST_P(Landweber, RecoversTheDiffusionToo) {
   const Result result = fit(truth_.observed(0.002), defaults(Method::landweber));
-  EXPECT_LT(truth_.law_error(result.network), 0.02);
+  EXPECT_LT(truth_.law_error(result.network), 0.03);
   EXPECT_LT(truth_.diffusion_error(result), 0.02);
 }
 

@@ -21,7 +21,7 @@ struct Function {
   bool depends_on_time = false;
 };
 
-/// Marks a quantity to be recovered. Bounds hold in Landweber's projection.
+/// Marks a quantity to be recovered. Only Landweber takes bounds on a field.
 struct Unknown {
   double lower = -std::numeric_limits<double>::infinity();
   double upper = std::numeric_limits<double>::infinity();
