@@ -50,7 +50,7 @@ target_compile_definitions(pdeid_core PUBLIC EIGEN_DONT_PARALLELIZE)
 add_library(pdeid SHARED)
 target_link_libraries(pdeid PRIVATE pdeid_core)
 target_include_directories(pdeid PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
-target_link_options(pdeid PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+target_link_options(pdeid PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map LINKER:--no-undefined)
 set_target_properties(pdeid PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 add_subdirectory(io)
