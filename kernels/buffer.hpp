@@ -22,7 +22,9 @@ class Buffer {
   [[nodiscard]] T* data() const { return static_cast<T*>(memory_.get()); }
   [[nodiscard]] std::size_t size() const { return size_; }
 
-  void write(std::span<const T> values) const { backend_->upload(data(), values.data(), values.size_bytes()); }
+  void write(std::span<const T> values) const {
+    backend_->upload(data(), values.data(), values.size_bytes());
+  }
   [[nodiscard]] std::vector<T> read() const {
     std::vector<T> values(size_);
     backend_->download(values.data(), data(), size_ * sizeof(T));

@@ -41,7 +41,12 @@ inline MatrixProduct axis_product(const Transform& stage, int axis) {
                                     .transposed = stage.to_modes == (axis > 0),
                                     .pitch = stage.basis.pitch[axis]};
   if (axis == 0) {
-    return {.a = {in, false, size}, .b = basis, .c = {out, false, size}, .rows = blocks, .columns = size, .depth = size};
+    return {.a = {in, false, size},
+            .b = basis,
+            .c = {out, false, size},
+            .rows = blocks,
+            .columns = size,
+            .depth = size};
   }
   return {.a = basis,
           .b = {in, false, inner, block},

@@ -24,7 +24,9 @@ struct Line {
   std::array<bool, 2> even{};
 
   [[nodiscard]] bool periodic() const { return ends[0] == End::periodic; }
-  [[nodiscard]] bool holds_value(int side) const { return ends[side] == End::fixed || ends[side] == End::free; }
+  [[nodiscard]] bool holds_value(int side) const {
+    return ends[side] == End::fixed || ends[side] == End::free;
+  }
   /// The node `depth` steps in from an end.
   [[nodiscard]] int node(int side, int depth) const { return side == 0 ? depth : size - 1 - depth; }
   /// The weights that make A symmetric. Zero at a node without an equation.

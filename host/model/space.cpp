@@ -72,8 +72,8 @@ double add_profile(const Line& line, int side, double width, int pitch, int colu
   return 1 / norm;
 }
 
-/// Turns the two ends' profiles into their sum and difference, so that the columns go on alternating in symmetry.
-/// The norm treats the two alike, so this rotation leaves the Riesz map as it is.
+/// Turns the two ends' profiles into their sum and difference, so that the columns go on alternating in
+/// symmetry. The norm treats the two alike, so this rotation leaves the Riesz map as it is.
 void pair_profiles(int size, int pitch, Eigenbasis& basis) {
   const double sign = basis.modes % 2 == 0 ? 1 : -1;
   for (int i = 0; i < size; ++i) {
@@ -97,8 +97,12 @@ void StoredStencil::add_axis(Backend& backend, const SparseRows& rows, double ne
   while (end < size - 2 && end >= 2 && is_bulk(table[end], near, far)) ++end;
   while (begin > 2 && end > begin && is_bulk(table[begin - 1], near, far)) --begin;
   rows_.emplace_back(backend, table);
-  stencil_.axes[rows_.size() - 1] = {
-      .rows = rows_.back().data(), .size = size, .bulk_begin = begin, .bulk_end = end, .near = near, .far = far};
+  stencil_.axes[rows_.size() - 1] = {.rows = rows_.back().data(),
+                                     .size = size,
+                                     .bulk_begin = begin,
+                                     .bulk_end = end,
+                                     .near = near,
+                                     .far = far};
 }
 
 StoredBasis::StoredBasis(Backend& backend, const Grid& grid, const std::array<Values, 3>& matrices)
@@ -118,8 +122,13 @@ StoredBasis StoredBasis::in_full_precision() const {
 }
 
 Field StoredBasis::to_modes(Index slices, Field in, Field scratch, Field out) const {
-  backend_->run(kernels::Transform{
-      .shape = shape_, .basis = basis_, .to_modes = true, .slices = slices, .in = in, .first = scratch, .second = out});
+  backend_->run(kernels::Transform{.shape = shape_,
+                                   .basis = basis_,
+                                   .to_modes = true,
+                                   .slices = slices,
+                                   .in = in,
+                                   .first = scratch,
+                                   .second = out});
   return odd() ? scratch : out;
 }
 
@@ -176,7 +185,8 @@ Space::Space(Backend& backend, const Grid& grid, double layer_width) {
     state_matrices[a] = std::move(basis.vectors);
   }
   residual_basis = {backend, grid, residual_matrices};
-  state_basis = state_matrices == residual_matrices ? residual_basis : StoredBasis(backend, grid, state_matrices);
+  state_basis =
+      state_matrices == residual_matrices ? residual_basis : StoredBasis(backend, grid, state_matrices);
   quadrature = grid.outer_product(weights);
   eigenvalues = grid.outer_sum(spectra);
   live_modes = grid.outer_product(live);

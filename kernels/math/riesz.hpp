@@ -60,7 +60,8 @@ class March<TimeSolve, L> : public TimeMarch<TimeSolve, L> {
   PDEID_POINT void start(const Place& place, Carry& carry) const {
     const Pack eigenvalues = load(stage_.eigenvalues, 0, place);
     carry = {load(stage_.initial_weights, this->segment_.group, place), L::all(0),
-             real(run_.metric_diffusion) * eigenvalues, real(run_.equation_weight) / this->metric(eigenvalues)};
+             real(run_.metric_diffusion) * eigenvalues,
+             real(run_.equation_weight) / this->metric(eigenvalues)};
   }
 
   PDEID_POINT void enter(int slice) {
@@ -74,7 +75,8 @@ class March<TimeSolve, L> : public TimeMarch<TimeSolve, L> {
   PDEID_POINT void step(const Place& place, Carry& carry, Pack* sums) const {
     const Pack information = carry.information + diagonal(carry);
     const Pack value = carry.value + load(stage_.values, slice_, place);
-    const Link link = this->at_last() ? Link{L::all(0), L::all(0), L::all(0), L::all(0)} : link_ahead(place, carry);
+    const Link link =
+        this->at_last() ? Link{L::all(0), L::all(0), L::all(0), L::all(0)} : link_ahead(place, carry);
     const Pack inverse_pivot = Real{1} / (information + link.here);
     const Pack multiplier = link.coupling * inverse_pivot;
     store(stage_.values, slice_, place, value * inverse_pivot);

@@ -16,9 +16,11 @@ class March<Combine, L> : public MarchBase<Combine, L> {
  public:
   using Base::Base;
 
-  PDEID_POINT void step(const Place& place, typename Base::Carry& /*carry*/, typename L::Pack* /*sums*/) const {
-    this->store(stage_.out, slice_, place,
-                real(stage_.a) * load(stage_.x, slice_, place) + real(stage_.b) * load(stage_.y, slice_, place));
+  PDEID_POINT void step(const Place& place, typename Base::Carry& /*carry*/,
+                        typename L::Pack* /*sums*/) const {
+    this->store(
+        stage_.out, slice_, place,
+        real(stage_.a) * load(stage_.x, slice_, place) + real(stage_.b) * load(stage_.y, slice_, place));
   }
 };
 
@@ -45,7 +47,8 @@ class March<Collect, L> : public MarchBase<Collect, L> {
  public:
   using Base::Base;
 
-  PDEID_POINT void step(const Place& place, typename Base::Carry& /*carry*/, typename L::Pack* /*sums*/) const {
+  PDEID_POINT void step(const Place& place, typename Base::Carry& /*carry*/,
+                        typename L::Pack* /*sums*/) const {
     auto sum = L::all(0);
     for (int source = stage_.starts[slice_]; source < stage_.starts[slice_ + 1]; ++source) {
       sum = sum + this->load(stage_.in, stage_.sources[source], place);
@@ -78,9 +81,10 @@ class March<Sketch, L> : public TimeMarch<Sketch, L> {
   PDEID_POINT void step(const Place& place, Carry& carry, Pack* /*sums*/) const {
     if (!stage_.weighted && level_.data_slice == kNone) return;
     const Pack value = load(stage_.values, slice_, place);
-    const Pack square = value * (stage_.weighted
-                                     ? load(stage_.weighted, slice_, place)
-                                     : value * this->sample_weights(place, load(stage_.data, level_.data_slice, place)));
+    const Pack square =
+        value * (stage_.weighted
+                     ? load(stage_.weighted, slice_, place)
+                     : value * this->sample_weights(place, load(stage_.data, level_.data_slice, place)));
     // The signs depend on the point alone, whatever the width of a pack.
     const Index point = slice_ * this->points_ + place.offset;
     const std::uint64_t signs = scramble(point / kRowAlignment + 1) >> (point % kRowAlignment);
