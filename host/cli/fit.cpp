@@ -92,7 +92,9 @@ Status run_fit(const Arguments& arguments) {
   const Result result = solve(file);
   io::write_result(folder, file, result);
   folder.write("report.html", io::render_report(file, result, [&](const Problem& forward) {
-                 return simulate(forward, 0, result.network, result.summary.settings.discretisation);
+                 Discretisation discretisation = result.summary.settings.discretisation;
+                 discretisation.precision = Precision::float64;
+                 return simulate(forward, 0, result.network, discretisation);
                }));
   folder.commit();
   print_summary(result, arguments.out);

@@ -162,6 +162,13 @@ Values Equation::forcing(int experiment, double time) const {
   return sampled(source_of(experiment), Role::source, experiment, time);
 }
 
+double Equation::forcing_formula(int experiment, double time, const Node& node) const {
+  const auto* function = std::get_if<Function>(&source_of(experiment));
+  if (function == nullptr) return 0;
+  return scaled(Role::source,
+                evaluate(*function, "source", user_time(experiment, time), grid_.position(node)));
+}
+
 double Equation::face_datum(int axis, int side, const Node& node, double user_time) const {
   const Face& face = face_of(grid_.data_axis(axis), side);
   if (!face.value) return 0;
@@ -189,13 +196,22 @@ Values Equation::lift(int experiment, double time) const {
   return slice;
 }
 
+bool Equation::face_depends_on_time(int axis, int side) const {
+  const auto& value = face_of(grid_.data_axis(axis), side).value;
+  const auto* function = value ? std::get_if<Function>(&*value) : nullptr;
+  return function != nullptr && function->depends_on_time;
+}
+
+bool Equation::boundary_depends_on_time() const {
+  for (int face = 0; face < 2 * grid_.dimensions(); ++face) {
+    if (face_depends_on_time(face / 2, face % 2)) return true;
+  }
+  return false;
+}
+
 bool Equation::lift_depends_on_time() const {
-  for (int a = 0; a < grid_.dimensions(); ++a) {
-    for (int side = 0; side < 2; ++side) {
-      const auto& value = face_of(grid_.data_axis(a), side).value;
-      const auto* function = value ? std::get_if<Function>(&*value) : nullptr;
-      if (!lifts_[a][side].empty() && function != nullptr && function->depends_on_time) return true;
-    }
+  for (int face = 0; face < 2 * grid_.dimensions(); ++face) {
+    if (!lifts_[face / 2][face % 2].empty() && face_depends_on_time(face / 2, face % 2)) return true;
   }
   return false;
 }

@@ -75,9 +75,12 @@ class Equation {
   /// Whether the experiment has a known source that changes in time, and that source.
   [[nodiscard]] bool has_forcing(int experiment) const;
   [[nodiscard]] Values forcing(int experiment, double time) const;
+  /// At one node, where it is a formula, which alone can vary between the data's times. Else zero.
+  [[nodiscard]] double forcing_formula(int experiment, double time, const Node& node) const;
   /// What the boundary data add to A u. Empty where they add nothing.
   [[nodiscard]] Values lift(int experiment, double time) const;
   [[nodiscard]] bool lift_depends_on_time() const;
+  [[nodiscard]] bool boundary_depends_on_time() const;
   /// Writes the known boundary values into a slice of the state.
   void impose_boundary_values(int experiment, double time, std::span<double> slice) const;
 
@@ -87,6 +90,7 @@ class Equation {
   [[nodiscard]] const Coefficient& source_of(int experiment) const;
   [[nodiscard]] Values sampled(const Coefficient& coefficient, Role role, int experiment, double time) const;
   [[nodiscard]] double face_datum(int axis, int side, const Node& node, double user_time) const;
+  [[nodiscard]] bool face_depends_on_time(int axis, int side) const;
   int add_field(const Coefficient& coefficient, Role role, bool shared, int experiment);
   int add_diffusion(const Diffusion& diffusion, bool shared);
 

@@ -46,7 +46,7 @@ StopReason stop_reason(Halt halt, Stopping rule) {
 }  // namespace
 
 LandweberIteration::LandweberIteration(Iterate& iterate, const Options& options, const Survey& survey,
-                                       int first_iteration)
+                                       int first_iteration, double step_scale)
     : iterate_(iterate),
       op_(iterate.op()),
       backend_(iterate.backend()),
@@ -66,7 +66,7 @@ LandweberIteration::LandweberIteration(Iterate& iterate, const Options& options,
   previous_scalars_.write(scalars_.read());
 
   // The paper's equation 27.
-  const auto body = [this, steer = steering(survey)] {
+  const auto body = [this, steer = steering(survey, step_scale)] {
     law_.evaluate(scalars_.data());
     op_.residual(point());
     take_gradient({}, steer);
@@ -75,7 +75,7 @@ LandweberIteration::LandweberIteration(Iterate& iterate, const Options& options,
   // A halted pass changes nothing, and lets the back end size its scratch memory.
   state_.write(std::vector{IterationState{.halt = Halt::count}});
   body();
-  state_.write(std::vector{IterationState{.iteration = first_iteration}});
+  state_.write(std::vector{IterationState{.iteration = first_iteration, .step_scale = step_scale}});
   replay_ = backend_.record(body);
 }
 
@@ -191,7 +191,7 @@ void LandweberIteration::choose_steps() {
   set_rules(steps, true);
 }
 
-kernels::Steer LandweberIteration::steering(const Survey& survey) {
+kernels::Steer LandweberIteration::steering(const Survey& survey, double step_scale) {
   const LandweberOptions& rules = options_.landweber;
   const auto samples = static_cast<double>(sample_count(iterate_.samples));
   occupancy_ = {backend_, to_values(survey.occupancy())};
@@ -205,8 +205,9 @@ kernels::Steer LandweberIteration::steering(const Survey& survey) {
   if (rules.stopping == Stopping::settled) {
     // The cost is about the number of samples times the noise's variance, so this is a gain of a few
     // variances.
-    steer.insignificant = 4 / samples;
-    steer.settled = 1e-3;
+    steer.insignificant = 4 / samples * square(step_scale);
+    // Shortened steps must not pass for having settled.
+    steer.settled = 1e-3 * square(step_scale);
   }
   steer.knot_count = static_cast<int>(occupancy_.size());
   steer.law = law_.at_knots().data();
@@ -234,10 +235,22 @@ Outcome landweber(Iterate& iterate, const Options& options) {
   Survey surveyed = survey(iterate, iterate.law_at_knots());
   std::optional<LandweberIteration> iteration(std::in_place, iterate, options, surveyed);
   const int most = *(summary.settings.max_iterations = options.max_iterations.value_or(kDefaultIterations));
+  const Iterate::Snapshot start = iterate.snapshot();
+  double caution = 1;
   IterationState state;
   for (int next_survey = kBatch; state.halt == Halt::running;) {
     for (int k = std::min(kBatch, most + 1 - state.iteration); k > 0; --k) iteration->step();
     state = iteration->state();
+    // Where the cost bends more than at the start, the steps are too long.
+    if (state.halt == Halt::diverged && caution > 1e-3) {
+      caution /= 4;
+      const double width = layer_width(iterate.op().metrics());
+      iteration.reset();
+      iterate.restore(start, width);
+      iteration.emplace(iterate, options, survey(iterate, iterate.law_at_knots()), state.iteration, caution);
+      state.halt = Halt::running;
+      continue;
+    }
     if (!record_progress(iterate, options, state.iteration, state.equation, state.misfit, summary)) break;
     if (state.halt != Halt::running || state.iteration < next_survey) continue;
     next_survey = 2 * state.iteration;
@@ -248,13 +261,25 @@ Outcome landweber(Iterate& iterate, const Options& options) {
       continue;
     iteration.reset();
     iterate.rebase(iterate.hidden(), surveyed.range);
-    iteration.emplace(iterate, options, survey(iterate, iterate.law_at_knots()), state.iteration);
+    iteration.emplace(iterate, options, survey(iterate, iterate.law_at_knots()), state.iteration, caution);
   }
   summary.stop_reason = stop_reason(state.halt, options.landweber.stopping);
   outcome.network = iteration->store();
   iterate.applications += state.iteration;
   summary.settings.beta = relative_equation_weight(iterate);
-  summary.settings.noise_model = NoiseModel::constant;
+  for (const Samples& samples : iterate.samples) {
+    for (Index i = 0; i < std::ssize(samples.weights); ++i) {
+      if (samples.weights[i] == 0 && samples.given_weight(i) > 0) ++summary.outlier_share;
+    }
+  }
+  summary.outlier_share /= static_cast<double>(sample_count(iterate.samples));
+  summary.settings.noise_model = summary.outlier_share > 0 ? NoiseModel::robust : NoiseModel::constant;
+  for (std::size_t d = 0; d < iterate.diffusion.size(); ++d) {
+    if (!iterate.equation().diffusions()[d].unknown || iterate.diffusion[d] > 0) continue;
+    summary.warnings.emplace_back(
+        "The diffusion fell to zero. Noise can do that to Landweber; Tikhonov guards against it.");
+    break;
+  }
   leave_unjudged(summary);
   return outcome;
 }

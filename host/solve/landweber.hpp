@@ -13,8 +13,10 @@ namespace pdeid {
 /// reads nothing back, and changes nothing once the stopping rule has been met.
 class LandweberIteration {
  public:
-  /// Chooses the norms and the step sizes. The count goes on from `first_iteration`.
-  LandweberIteration(Iterate& iterate, const Options& options, const Survey& survey, int first_iteration = 0);
+  /// Chooses the norms, and step sizes that `step_scale` then shortens. The count goes on from
+  /// `first_iteration`.
+  LandweberIteration(Iterate& iterate, const Options& options, const Survey& survey, int first_iteration = 0,
+                     double step_scale = 1);
   LandweberIteration(const LandweberIteration&) = delete;
   LandweberIteration& operator=(const LandweberIteration&) = delete;
 
@@ -33,7 +35,7 @@ class LandweberIteration {
   void choose_steps();
   double largest_eigenvalue(const Steps& steps, int passes);
   void set_rules(const Steps& steps, bool bounded) const;
-  [[nodiscard]] kernels::Steer steering(const Survey& survey);
+  [[nodiscard]] kernels::Steer steering(const Survey& survey, double step_scale);
 
   [[nodiscard]] double* diffusions(const Buffer<double>& scalars) const {
     return scalars.data() + law_.size();

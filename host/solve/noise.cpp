@@ -7,9 +7,10 @@ namespace {
 
 /// Beyond this many deviations, a residual's pull falls off.
 constexpr double kOutlier = 3.5;
+constexpr Index kFewestSamples = 50;
 constexpr Index kEnoughSamples = 1 << 19;
 
-/// One experiment's state, and its errors times the root of their given weights.
+/// One experiment's state, and its errors times the root of their given weights. Plateaus have none.
 struct Residuals {
   Movie state;
   Movie errors;
@@ -29,15 +30,21 @@ void sample_errors(const Residuals& residuals, Visit visit) {
 Residuals residuals_of(const Iterate& iterate, int m) {
   const Samples& samples = iterate.samples[m];
   Residuals residuals{.state = iterate.frames(iterate.unknowns(), m), .errors = samples.data};
+  Index on_plateaus = 0;
+  for (Index i = 0; i < samples.data.size(); ++i) on_plateaus += samples.on_plateau(i) ? 1 : 0;
+  const bool skips_plateaus = samples.count - on_plateaus >= kFewestSamples ||
+                              (samples.roughness == 0 && samples.least_noise > samples.noise);
   for (Index i = 0; i < samples.data.size(); ++i) {
-    residuals.errors.values[i] =
+    const double error =
         (samples.data.values[i] - residuals.state.values[i]) * std::sqrt(samples.given_weight(i));
+    residuals.errors.values[i] = skips_plateaus && samples.on_plateau(i) ? kMissing : error;
   }
   if (samples.frame_weights.front() < 0.8 * samples.total_weight())
     residuals.first_judged = samples.data.frame_size();
   Values squares;
   sample_errors(residuals, [&](Index i) { squares.push_back(square(residuals.errors.values[i])); });
-  residuals.deviation = std::max(trimmed_deviation(std::move(squares)), 1e-12);
+  residuals.deviation = squares.empty() ? std::sqrt(samples.variance())
+                                        : std::max(trimmed_deviation(std::move(squares)), 1e-12);
   return residuals;
 }
 
@@ -183,25 +190,27 @@ void reweigh(const Residuals& residuals, const Profile& profile, bool robust, do
   double raw_squares = 0;
   double inliers = 0;
   for (Index i = 0; i < samples.data.size(); ++i) {
-    if (std::isnan(residuals.errors.values[i])) continue;
+    if (std::isnan(samples.data.values[i])) continue;
     const double relative = profile(residuals.state.values[i]);
-    const double error = residuals.errors.values[i] / relative;
+    const double error =
+        (samples.data.values[i] - residuals.state.values[i]) * std::sqrt(samples.given_weight(i)) / relative;
     const double trust = robust ? std::min(square(square(kOutlier * residuals.deviation / error)), 1.0) : 1;
     if (!samples.weights.empty()) samples.weights[i] = samples.given_weight(i) * trust / square(relative);
     const double before = old.empty() ? 1 : old[i];
     report.change += square(2 * (samples.weight(i) - before) / (samples.weight(i) + before + 1e-300));
-    if (trust < 0.5) continue;
+    report.outlier_share += trust < 0.5 ? 1 : 0;
+    if (trust < 0.5 || std::isnan(residuals.errors.values[i])) continue;
     squares += square(error);
     raw_squares += square(residuals.errors.values[i]);
     ++inliers;
   }
   samples.sum_weights();
+  inliers = std::max(inliers, 1.0);
   const double misfit = std::sqrt(raw_squares / inliers / kept);
   const auto count = static_cast<double>(samples.count);
-  report.outlier_share += count - inliers;
   report.misfit += count * square(misfit);
-  report.excess += count * square(samples.noise_given ? samples.noise : samples.roughness);
-  if (!samples.noise_given) samples.noise = std::max(std::sqrt(squares / inliers / kept), 1e-7);
+  report.excess += count * square(samples.given_noise.value_or(samples.roughness));
+  samples.set_noise(std::max(std::sqrt(squares / inliers / kept), 1e-7));
 }
 
 }  // namespace
@@ -255,6 +264,7 @@ NoiseReport learn_noise(Iterate& iterate, NoiseModel model, double degrees_of_fr
   const double kept = std::max(1 - degrees_of_freedom / count, 0.2);
   for (std::size_t m = 0; m < all.size(); ++m)
     reweigh(all[m], profile, robust, kept, iterate.samples[m], report);
+  balance_noise(iterate.samples, kWidestNoiseRatio);
   upload_weights(iterate.samples, iterate.op());
   report.excess = std::sqrt(report.misfit / std::max(report.excess, 1e-300));
   report.misfit = std::sqrt(report.misfit / count);
@@ -262,9 +272,9 @@ NoiseReport learn_noise(Iterate& iterate, NoiseModel model, double degrees_of_fr
   report.change = std::sqrt(report.change / count);
   if (robust) report.model = NoiseModel::robust;
   const bool smooth = std::ranges::min(report.neighbour_correlation) > 0.2 && report.excess > 1.15;
-  const bool given = std::ranges::all_of(iterate.samples, &Samples::noise_given);
-  report.model_error = report.misfit > kNegligibleMisfit &&
-                       (given ? report.excess > 1.3 : smooth && unlike_noise(all, profile));
+  const bool given =
+      std::ranges::all_of(iterate.samples, [](const Samples& one) { return one.given_noise.has_value(); });
+  report.model_error = report.misfit > kNegligibleMisfit && smooth && (given || unlike_noise(all, profile));
   return report;
 }
 

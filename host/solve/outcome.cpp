@@ -23,11 +23,7 @@ Reaction tabulate(const Iterate& iterate, const Outcome& outcome, const Interval
   Reaction reaction{.u = to_values(points.unaryExpr([&](double v) { return scaling.unscaled(v); })),
                     .f = to_values(law)};
   if (outcome.covariance.size() > 0) {
-    const Matrix basis = iterate.basis().at(points);
-    const Vector variances = (basis * outcome.covariance.topLeftCorner(basis.cols(), basis.cols()))
-                                 .cwiseProduct(basis)
-                                 .rowwise()
-                                 .sum();
+    const Vector variances = law_variances(iterate.basis().at(points), outcome.covariance);
     const Vector reach = kDeviationsFor95 * scaling.rate() * variances.cwiseMax(0).cwiseSqrt();
     reaction.lower = to_values(law - reach);
     reaction.upper = to_values(law + reach);
@@ -124,7 +120,8 @@ ExperimentResult experiment_result(const Iterate& iterate, int m) {
     state.values[i] = scaling.unscaled(state.values[i]);
   }
   require_finite(state.values);
-  const double spread = samples.noise_given || inliers == 0 ? 1 : std::sqrt(variances / inliers);
+  const double spread =
+      samples.noise == samples.given_noise || inliers == 0 ? 1 : std::sqrt(variances / inliers);
   return {.state = std::move(state),
           .noise = samples.noise * spread * scaling.range,
           .misfit = std::sqrt(squares / static_cast<double>(samples.count)) * scaling.range,
@@ -132,6 +129,10 @@ ExperimentResult experiment_result(const Iterate& iterate, int m) {
 }
 
 }  // namespace
+
+Vector law_variances(const Matrix& basis, const Matrix& covariance) {
+  return (basis * covariance.topLeftCorner(basis.cols(), basis.cols())).cwiseProduct(basis).rowwise().sum();
+}
 
 bool record_progress(const Iterate& iterate, const Options& options, int iteration, double equation,
                      double misfit, Summary& summary) {

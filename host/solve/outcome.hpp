@@ -12,6 +12,9 @@ struct Outcome {
   Summary summary;
 };
 
+/// At the points where the rows of `basis` are the law's basis functions.
+Vector law_variances(const Matrix& basis, const Matrix& covariance);
+
 /// Logs a step and reports it. Returns false if the user wants to stop.
 /// The costs are in units of the reference variance, and `equation` is without the weight β.
 bool record_progress(const Iterate& iterate, const Options& options, int iteration, double equation,

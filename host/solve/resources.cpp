@@ -33,7 +33,7 @@ std::pair<double, double> grid_sizes(const Problem& problem, const Discretisatio
 }
 
 int vectors_held(Method method) {
-  return method == Method::tikhonov ? 13 : 5;
+  return method == Method::tikhonov ? 13 : 6;
 }
 
 }  // namespace

@@ -66,7 +66,7 @@ void Samples::sum_weights() {
 
 void Samples::measure_roughness(const Values& times) {
   roughness = estimate_roughness(*this, times);
-  if (!noise_given) noise = roughness;
+  set_noise(roughness);
 }
 
 void Samples::scale(const Scaling& scaling) {
@@ -74,11 +74,12 @@ void Samples::scale(const Scaling& scaling) {
   constexpr double kLeastNoise = 1e-7;
   for (double& value : data.values) value = scaling.scaled(value);
   roughness /= scaling.range;
+  if (given_noise) *given_noise /= scaling.range;
   noise = std::max(noise / scaling.range, kLeastNoise);
 }
 
 Samples merge_replicates(const Experiment& experiment, int index) {
-  Samples samples{.data = {experiment.data.front()}, .noise_given = experiment.noise.has_value()};
+  Samples samples{.data = {experiment.data.front()}, .given_noise = experiment.noise};
   if (experiment.data.size() > 1 || experiment.weights) {
     samples.given_weights.resize(samples.data.size());
     for (Index i = 0; i < samples.data.size(); ++i) {
@@ -100,7 +101,6 @@ Samples merge_replicates(const Experiment& experiment, int index) {
   if (samples.count == 0) {
     throw InputError(fmt::format("experiment {} has no samples: all of its data are NaN or masked", index));
   }
-  samples.noise = experiment.noise.value_or(0);
   samples.measure_roughness(experiment.times);
   return samples;
 }
@@ -111,10 +111,15 @@ Index sample_count(const std::vector<Samples>& samples) {
   return count;
 }
 
+void balance_noise(std::vector<Samples>& samples, double ratio) {
+  const double largest = std::ranges::max_element(samples, {}, &Samples::noise)->noise;
+  for (Samples& one : samples) one.least_noise = one.roughness > 0 ? largest / ratio : largest;
+}
+
 double reference_variance(const std::vector<Samples>& samples) {
   double precision = 0;
   for (const Samples& one : samples) {
-    precision += one.total_weight() / square(one.noise);
+    precision += one.total_weight() / one.variance();
   }
   return static_cast<double>(sample_count(samples)) / precision;
 }

@@ -18,7 +18,9 @@ struct Samples {
   Values frame_weights;
   /// The standard deviation of a sample of weight one.
   double noise = 0;
-  bool noise_given = false;
+  std::optional<double> given_noise;
+  /// The weights take the noise to be at least this.
+  double least_noise = 0;
   /// What differences between neighbours say of the noise. No error of the model enters it.
   double roughness = 0;
   Index count = 0;
@@ -28,9 +30,20 @@ struct Samples {
   [[nodiscard]] double total_weight() const {
     return std::reduce(frame_weights.begin(), frame_weights.end());
   }
+  [[nodiscard]] double variance() const { return square(std::max(noise, least_noise)); }
+  /// Takes the given level, unless the measured one is plainly larger.
+  void set_noise(double measured) {
+    noise = given_noise && measured < 1.2 * *given_noise ? *given_noise : measured;
+  }
+  /// Whether a sample equals both its neighbours. Clipped, empty and saturated regions say nothing of the
+  /// noise.
+  [[nodiscard]] bool on_plateau(Index i) const {
+    return i > 0 && i + 1 < data.size() && data.values[i - 1] == data.values[i] &&
+           data.values[i + 1] == data.values[i];
+  }
   /// Brings `frame_weights` up to date with `weights`.
   void sum_weights();
-  /// From the samples that have weight. It also stands for the noise, unless that was given.
+  /// From the samples that have weight. It also stands for the noise.
   void measure_roughness(const Values& times);
   /// Into the scaled problem's units.
   void scale(const Scaling& scaling);
@@ -38,6 +51,12 @@ struct Samples {
 
 /// Throws InputError if no sample is left.
 Samples merge_replicates(const Experiment& experiment, int index);
+
+constexpr double kWidestNoiseRatio = 100;
+
+/// Keeps any experiment from counting as more than `ratio` times as exact as another, and one whose noise
+/// cannot be seen from counting as more exact at all.
+void balance_noise(std::vector<Samples>& samples, double ratio);
 
 /// The noise variance that the costs are measured in, chosen so that the mean weight is one.
 double reference_variance(const std::vector<Samples>& samples);

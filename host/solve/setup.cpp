@@ -18,11 +18,11 @@ constexpr int kDefaultWidth = 32;
 Precision precision_for(const Problem& problem, const Options& options, const std::vector<Samples>& samples) {
   if (options.method == Method::landweber) return Precision::float32;
   Interval span = kEmptySpan;
-  double noise = std::numeric_limits<double>::infinity();
+  double noise = 0;
   double magnification = 100;
   for (const Samples& one : samples) {
     for (const double value : one.data.values) include(span, value);
-    noise = std::min(noise, one.noise);
+    noise = std::max(noise, one.noise);
     magnification = std::max<double>(magnification, one.data.frames());
   }
   for (const Axis& axis : problem.axes) {
@@ -84,6 +84,8 @@ Iterate& Setup::start() {
     for (double& value : starts[m].values) value = scaling.scaled(value);
     schedules.push_back(first_schedule(equation_->trials()[m].times, options_.discretisation));
   }
+  // One step size serves all experiments in Landweber, so the others would stall beside a much heavier one.
+  balance_noise(samples_, tikhonov ? kWidestNoiseRatio : 5);
   iterate_.emplace(
       *backend_, *equation_, std::move(samples_), starts, std::move(schedules),
       options_.network.empty() ? std::vector<HiddenLayer>{{.width = kDefaultWidth}} : options_.network);

@@ -35,14 +35,42 @@ Problem single_out(const Problem& problem, std::size_t index) {
   return {.axes = problem.axes, .model = {.known_sink = model.known_sink}, .experiments = {experiment}};
 }
 
-/// By the range of the initial state and its boundary values, or where that is flat, by its size.
-Scaling scaling_for(const Problem& problem, const Grid& grid) {
+/// An error estimate cannot see a pulse in the source or on the boundary that a step jumps over.
+constexpr int kStepsWhenDriven = 1000;
+
+bool driven(const Equation& equation) {
+  return equation.has_forcing(0) || equation.boundary_depends_on_time();
+}
+
+/// The stepper's accuracy follows the state's range upwards only, so the unit is on the small side: the
+/// start's own range, or where that is flat, a small part of how far it is about to move.
+Scaling scaling_for(const Problem& problem, const Grid& grid, const std::function<double(double)>& reaction) {
   const double duration = longest_duration(problem);
-  const Equation unscaled(problem, grid, {.duration = duration}, false);
-  Values slice = unscaled.fields()[unscaled.trials()[0].initial].values;
-  unscaled.impose_boundary_values(0, 0, slice);
+  const Equation raw(problem, grid, {.duration = duration}, false);
+  const Trial& trial = raw.trials()[0];
+  Values slice = raw.fields()[trial.initial].values;
+  raw.impose_boundary_values(0, 0, slice);
   const auto [lowest, highest] = std::ranges::minmax(grid.sample(slice));
-  const double size = highest > lowest ? highest - lowest : std::abs(highest);
+
+  double motion = 0;
+  const auto consider = [&](const Values& rates, double factor) {
+    for (const double rate : rates)
+      motion = std::isfinite(rate) ? std::max(motion, std::abs(factor * rate)) : motion;
+  };
+  consider({duration * reaction(lowest), duration * reaction(highest), raw.sink(lowest), raw.sink(highest)},
+           1);
+  if (trial.source != kernels::kNone) consider(raw.fields()[trial.source].values, 1);
+  if (trial.potential != kernels::kNone) consider(raw.fields()[trial.potential].values, highest);
+  const int samples = driven(raw) ? 64 : 1;
+  for (int n = 0; n < samples; ++n) {
+    const double time = (n + 0.5) / samples;
+    Values boundary(grid.points(), 0.0);
+    raw.impose_boundary_values(0, time, boundary);
+    if (raw.boundary_depends_on_time()) consider(boundary, 1);
+    consider(raw.lift(0, time), std::pow(grid.line(0).spacing, 2));
+    if (raw.has_forcing(0)) consider(raw.forcing(0, time), 1);
+  }
+  const double size = std::max({highest - lowest, 1e-6 * std::abs(highest), 1e-3 * motion});
   return {.duration = duration, .offset = lowest, .range = size > 0 ? size : 1};
 }
 
@@ -70,9 +98,9 @@ Array simulate(const Problem& problem, std::size_t experiment, const std::functi
   require_memory(*backend, chosen.device, simulation_footprint(single, chosen, backend->real_bytes()));
 
   const Grid grid(single, chosen);
-  const Equation equation(single, grid, scaling_for(single, grid), false);
+  const Equation equation(single, grid, scaling_for(single, grid, reaction), false);
   Stepper stepper(*backend, equation, reaction, face_values(problem, experiment, equation),
-                  1.0 / chosen.time_steps.value_or(1));
+                  1.0 / chosen.time_steps.value_or(driven(equation) ? kStepsWhenDriven : 1));
   Array state{.shape = grid.frame_shape()};
   state.values.reserve(equation.trials()[0].times.size() * grid.frame_size());
   state.shape.insert(state.shape.begin(), equation.trials()[0].times.size());

@@ -113,6 +113,18 @@ void fill_along(Movie& movie, int axis, std::span<const double> times, bool exte
   }
 }
 
+/// Whether a sample that stands out by `height` belongs to a narrow feature of the state. That is close to
+/// the frames beside it, unlike junk, but changes over the experiment, unlike a stuck pixel.
+bool evolves(const Movie& data, Index i, double height) {
+  const Index size = data.frame_size();
+  const auto differ = [&](Index a, Index b, double share) {
+    return std::abs(data.values[a] - data.values[b]) > share * height;
+  };
+  const bool close =
+      (i < size || !differ(i, i - size, 0.3)) && (i + size >= data.size() || !differ(i, i + size, 0.3));
+  return close && data.frames() > 2 && differ(i % size, data.size() - size + i % size, 0.3);
+}
+
 /// Returns how many it found.
 Index find_spikes(Samples& samples) {
   Index found = 0;
@@ -139,6 +151,7 @@ Index find_spikes(Samples& samples) {
       // A steep or peaked signal spreads the middle of the window too, and so widens the allowance.
       std::ranges::sort(window);
       if (std::abs(value - window[3]) <= allowance + 4 * (window[4] - window[2])) continue;
+      if (evolves(data, seen[k], std::abs(value - window[3]))) continue;
       if (samples.weights.empty()) samples.weights.assign(data.size(), 1.0);
       samples.weights[seen[k]] = 0;
       ++found;

@@ -11,7 +11,7 @@ Stepper::Stepper(Backend& backend, const Equation& equation, std::function<doubl
       reaction_(std::move(reaction)),
       faces_(std::move(faces)),
       longest_step_(longest_step),
-      tolerance_(backend.width() == kernels::Width::float32 ? 3e-6 : 1e-7),
+      tolerance_(backend.width() == kernels::Width::float32 ? 1e-5 : 1e-7),
       op_(backend, equation, {{.times = {0, 1}}}, 1),
       unknowns_(op_.make_vector()),
       diffusion_(backend, Values{equation.diffusions()[0].value}),
@@ -46,6 +46,13 @@ void Stepper::cover(const Values& state) {
   knots_ = knots_for({span.lower - margin, span.upper + margin}, net_sink, 1e-9);
   table_ = {backend_, knots_.knots, net_sink(knots_.positions)};
   table_.refresh();
+}
+
+/// Rounding is relative to the state's size, however small its range.
+double Stepper::allowed_error() const {
+  const auto [lower, upper] = knots_.range;
+  const bool single = backend_.width() == kernels::Width::float32;
+  return tolerance_ * std::max(upper - lower, single ? std::max(-lower, upper) : 0);
 }
 
 void Stepper::impose_faces(double time, Values& state) const {
@@ -85,7 +92,7 @@ bool Stepper::solve_step(double step, Values& state) {
         kernels::Combine{.domain = slice_, .a = -1, .x = correction, .b = 1, .y = next, .out = next});
     backend_.run(kernels::Product{.domain = slice_, .x = correction, .y = correction, .sums = sum_.data()});
     const double size = std::sqrt(sum_.read()[0] / static_cast<double>(op_.grid().nodes()));
-    if (size < 0.05 * tolerance_ * (knots_.range.upper - knots_.range.lower)) {
+    if (size < 0.05 * allowed_error()) {
       state = op_.read_slice(unknowns_, 1);
       return true;
     }
@@ -94,9 +101,14 @@ bool Stepper::solve_step(double step, Values& state) {
 }
 
 const Values& Stepper::advance_to(double time) {
-  constexpr double kShortestStep = 1e-12;
-  constexpr double kLargestState = 1e12;
-  while (time_ < time) {
+  constexpr double kShortestStep = 1e-13;
+  constexpr double kLargestState = 1e100;
+  constexpr int kMostAttempts = 2'000'000;
+  for (int attempt = 0; time_ < time; ++attempt) {
+    if (attempt == kMostAttempts) {
+      throw InputError(
+          fmt::format("the state changes too fast: {} steps did not reach the next time", attempt));
+    }
     if (step_ < kShortestStep || knots_.range.upper - knots_.range.lower > kLargestState) {
       throw InputError(
           fmt::format("the state blows up near t = {:.6g}",
@@ -108,11 +120,12 @@ const Values& Stepper::advance_to(double time) {
     for (std::size_t i = 0; i < predicted.size(); ++i)
       predicted[i] += step * (rate_[i] + (step + last_step_) * bend_[i]);
     impose_faces(time_ + step, predicted);
+    cover(predicted);
     Values next = predicted;
     const bool solved = solve_step(step, next);
     // The corrector's error is about a thirteenth of its distance from the quadratic predictor.
     const double distance = (to_vector(next) - to_vector(predicted)).lpNorm<Eigen::Infinity>();
-    const double error = distance / 13 / (tolerance_ * (knots_.range.upper - knots_.range.lower));
+    const double error = distance / 13 / allowed_error();
     if (!solved || !(error < 4)) {
       step_ = step / 3;
       continue;
@@ -126,7 +139,6 @@ const Values& Stepper::advance_to(double time) {
     last_step_ = step;
     time_ = count > 1 ? time_ + step : time;
     step_ = step * std::min(1.6, 0.9 / std::cbrt(error + 1e-12));
-    cover(state_);
   }
   return state_;
 }

@@ -22,6 +22,7 @@ class Stepper {
 
  private:
   void cover(const Values& state);
+  [[nodiscard]] double allowed_error() const;
   void impose_faces(double time, Values& state) const;
   [[nodiscard]] bool solve_step(double step, Values& state);
 

@@ -64,7 +64,6 @@ class Surveyor {
     const double weight = share_ * span;
     double mean = 0;
     double mean_square = 0;
-    double growth = 0;
     for (const Probe& probe : probes_) {
       const double u = slice[probe.offset];
       const double position = (u - knots.start.wide) * knots.inverse_spacing.wide + 1.5;
@@ -73,7 +72,6 @@ class Surveyor {
       const double slope = slopes_(knot) + potential_[probe.offset];
       mean += share_ * slope;
       mean_square += share_ * slope * slope;
-      growth += share_ * square(std::min(slope, 0.0));
       trial.mean += weight / duration * u;
       trial.mean_square += weight / duration * u * u;
       trial.occupancy(knot) += weight;
@@ -85,7 +83,6 @@ class Surveyor {
     trial.mean_slope.push_back(mean);
     trial.slope_variance.push_back(std::max(mean_square - mean * mean, 0.0));
     trial.slope += span / duration * mean_square;
-    trial.fastest_growth = std::max(trial.fastest_growth, std::sqrt(growth));
   }
 
   void add_motion(const Values& slice, const Values& times, int n, TrialSurvey& trial) {

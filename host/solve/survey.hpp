@@ -16,7 +16,6 @@ struct TrialSurvey {
   Values acceleration;
   /// Over space and time.
   double slope = 0;
-  double fastest_growth = 0;
   double mean = 0;
   double mean_square = 0;
   /// The time spent near each knot, and the same weighted by |∇u|².

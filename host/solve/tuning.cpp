@@ -1,5 +1,7 @@
 #include "solve/tuning.hpp"
 
+#include "kernels/math/vector.hpp"
+
 namespace pdeid {
 namespace {
 
@@ -9,6 +11,28 @@ double largest_eigenvalue(const Grid& grid) {
   double sum = 0;
   for (int a = 0; a < grid.dimensions(); ++a) sum += 16.0 / 3 / square(grid.line(a).spacing);
   return sum;
+}
+
+/// The longest step in which the trapezoid rule integrates a source formula, at some nodes of an interval of
+/// time, to within `tolerance`. Its error is the slope's total variation times τ² / 12, or a jump times τ
+/// / 2.
+double step_for_forcing(const Equation& equation, int m, double begin, double end, double tolerance) {
+  constexpr int kProbes = 32;
+  const auto samples = static_cast<int>(std::max(8.0, 2000 * (end - begin)));
+  const double spacing = (end - begin) / samples;
+  double variation = 0;
+  for (int probe = 0; probe < kProbes && equation.has_forcing(m); ++probe) {
+    Node node{};
+    for (int a = 0; a < equation.grid().dimensions(); ++a) {
+      node[a] = static_cast<int>(kernels::scramble(3 * probe + a) % equation.grid().line(a).size);
+    }
+    Vector values(samples + 1);
+    for (int n = 0; n <= samples; ++n) values(n) = equation.forcing_formula(m, begin + n * spacing, node);
+    variation = std::max(
+        variation, (values.head(samples - 1) - 2 * values.segment(1, samples - 1) + values.tail(samples - 1))
+                       .lpNorm<1>());
+  }
+  return std::max(std::sqrt(12 * spacing * tolerance / variation), 4 * tolerance / variation);
 }
 
 }  // namespace
@@ -29,6 +53,8 @@ std::vector<Schedule> schedules_for(const Iterate& iterate, const Survey& survey
     const Schedule& current = iterate.op().schedules()[m];
     const TrialSurvey& trial = survey.trials[m];
     const double duration = current.times.back();
+    const Values& frame_times = iterate.equation().trials()[m].times;
+    const double tolerance = std::max(0.1 * iterate.samples[m].noise, 1e-5);
     Values steps;
     for (std::size_t frame = 1; frame < current.frame_levels.size(); ++frame) {
       // The local error of a step is τ³ |u'''| / 12, and u''' is about u''² / u'.
@@ -45,14 +71,16 @@ std::vector<Schedule> schedules_for(const Iterate& iterate, const Survey& survey
         travel += step * speed;
         reaction = std::max(reaction, std::sqrt(square(trial.mean_slope[n]) + trial.slope_variance[n]));
       }
-      const double longest =
-          std::min({duration / kFewestSteps, 1 / reaction, std::sqrt(12 * accuracy * travel / error)});
+      const double longest = std::min(
+          {duration / kFewestSteps, 1 / reaction,
+           step_for_forcing(iterate.equation(), m, frame_times[frame - 1], frame_times[frame], tolerance),
+           std::sqrt(12 * accuracy * travel / error)});
       steps.push_back(discretisation.time_steps ? 1.0 / *discretisation.time_steps
                                                 : std::max(longest, duration / kMostSteps));
     }
     const double stiffest = iterate.diffusion_of(m) * largest_eigenvalue(iterate.op().grid());
-    schedules.push_back(make_schedule(iterate.equation().trials()[m].times, steps,
-                                      std::max(2 / stiffest, steps[0] / std::exp2(kMostHalvings))));
+    schedules.push_back(
+        make_schedule(frame_times, steps, std::max(2 / stiffest, steps[0] / std::exp2(kMostHalvings))));
   }
   return schedules;
 }
@@ -81,7 +109,7 @@ std::vector<Metric> metrics_for(const Iterate& iterate, const Survey& survey,
   for (int m = 0; m < iterate.equation().trial_count(); ++m) {
     const double duration = iterate.equation().trials()[m].times.back();
     Metric metric{.kappa = kappa.value_or(std::max(2 / duration, survey.trials[m].slope)),
-                  .misfit_weight = variance / square(iterate.samples[m].noise)};
+                  .misfit_weight = variance / iterate.samples[m].variance()};
     metric.diffusion =
         std::max(iterate.diffusion_of(m), 0.01 * metric.kappa / largest_eigenvalue(iterate.op().grid()));
     // At β = κ T² the equation and the data weigh alike. Stiff reactions make do with less, since the

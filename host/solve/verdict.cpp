@@ -7,10 +7,8 @@ namespace {
 
 /// The root mean square, over the state, of the law's standard deviation, relative to the rates in the data.
 double relative_uncertainty(const Iterate& iterate, const Survey& survey, const Matrix& covariance) {
-  const Matrix& basis = iterate.basis().at_knots();
   const Vector occupancy = survey.occupancy();
-  const Vector variances =
-      (basis * covariance.topLeftCorner(basis.cols(), basis.cols())).cwiseProduct(basis).rowwise().sum();
+  const Vector variances = law_variances(iterate.basis().at_knots(), covariance);
   const double size = std::max(std::sqrt(occupancy.dot(iterate.law_at_knots().cwiseAbs2())), survey.speed);
   return std::sqrt(occupancy.dot(variances)) / size;
 }
@@ -61,8 +59,7 @@ void judge(const Iterate& iterate, const Survey& survey, const NoiseReport& nois
     summary.verdict = Verdict::undetermined;
     summary.explanation = fmt::format(
         "The data do not determine the law: its 95% band is {:.0f}% of the rates in the data. Data that "
-        "change more, "
-        "less noise or a known diffusion would narrow it.",
+        "change more, less noise or a known diffusion would narrow it.",
         196 * uncertainty);
   } else if (summary.stop_reason == StopReason::converged) {
     summary.verdict = Verdict::sound;
@@ -76,6 +73,13 @@ void judge(const Iterate& iterate, const Survey& survey, const NoiseReport& nois
   summary.converged = summary.stop_reason == StopReason::converged;
 
   if (outcome.covariance.size() > 0) warn_of_diffusions(iterate, outcome.covariance, summary);
+  for (std::size_t m = 0; m < iterate.samples.size() && !noise.model_error; ++m) {
+    const Samples& samples = iterate.samples[m];
+    if (!samples.given_noise || samples.noise == samples.given_noise) continue;
+    summary.warnings.push_back(
+        fmt::format("The noise of experiment {} is {:.3g}, above the given {:.3g}, so that was not used.", m,
+                    samples.noise * scaling.range, *samples.given_noise * scaling.range));
+  }
   if (noise.outlier_share > 1e-3) {
     summary.warnings.push_back(
         fmt::format("{:.2f}% of the samples were discounted as outliers.", 100 * noise.outlier_share));
@@ -84,8 +88,7 @@ void judge(const Iterate& iterate, const Survey& survey, const NoiseReport& nois
       std::ranges::max(noise.neighbour_correlation) > 0.2) {
     summary.warnings.emplace_back(
         "The residuals are correlated between neighbours. The band and the intervals take that for noise; if "
-        "the noise "
-        "is known to be white, the model does not fit.");
+        "the noise is known to be white, the model does not fit.");
   }
 }
 

@@ -229,5 +229,24 @@ TEST_P(GpuFit, LandweberInAGraphMatchesTheCpu) {
   }
 }
 
+TEST_P(GpuFit, TikhonovInSinglePrecisionMatchesTheCpuWithinItsBand) {
+  const Manufactured exact({.faces = {kFaces[3]}}, Manufactured::in_space, 0.05);
+  Problem problem = exact.problem(16, {0, 0.1, 0.25, 0.5, 0.6, 0.8, 1});
+  Values& data = problem.experiments[0].data[0].values;
+  data = add(data, 0.01, Random().values(std::ssize(data)));
+  const auto fit_on = [&](Device device) {
+    return fit(problem,
+               {.discretisation = {.device = device, .precision = Precision::float32, .time_steps = 10}});
+  };
+  const Result got = fit_on(Device::cuda);
+  const Result wanted = fit_on(Device::cpu);
+  EXPECT_TRUE(got.summary.converged);
+  const Values band = add(wanted.reaction.upper, -1, wanted.reaction.f);
+  EXPECT_LT(relative_error(add(got.reaction.upper, -1, got.reaction.f), band), 0.1);
+  for (std::size_t row = 0; row < band.size(); ++row) {
+    EXPECT_NEAR(got.network(wanted.reaction.u[row]), wanted.reaction.f[row], 0.2 * band[row]);
+  }
+}
+
 }  // namespace
 }  // namespace pdeid::test

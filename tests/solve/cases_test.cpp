@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "truth.hpp"
@@ -69,6 +70,23 @@ TEST_P(Defaults, Outliers) {
   };
   const Result result = expect_recovered(truth, spoilt(truth, 0.005, junk), 0.01, 0.02);
   EXPECT_NEAR(result.summary.outlier_share, 0.05, 0.015);
+}
+
+TEST_P(Defaults, CountsOnAnEmptyBackground) {
+  const Truth truth({.law = [](double u) { return 4 * u * (1 - u); },
+                     .starts = {[](double x, double /*y*/) { return 0.8 * std::exp(-100 * x * x); }}});
+  const auto count = [](double& value, Noise& draw) {
+    value = std::max(std::round(1000 * value + std::sqrt(1000 * std::abs(value)) * draw()), 0.0) / 1000;
+  };
+  EXPECT_GT(expect_recovered(truth, spoilt(truth, 0, count), 0.03, 0.08).summary.noise, 0.005);
+}
+
+TEST_P(Defaults, ABlankControlExperiment) {
+  const Truth truth;
+  Problem problem = truth.observed(0.005);
+  problem.experiments.push_back(truth.observed(0).experiments[0]);
+  std::ranges::fill(problem.experiments[1].data[0].values, 0.0);
+  EXPECT_THAT(expect_recovered(truth, problem, 0.008, 0.015).summary.warnings, testing::IsEmpty());
 }
 
 TEST_P(Defaults, NoFirstFrame) {

@@ -48,6 +48,15 @@ TEST(Samples, ANoisyExperimentDoesNotSpoilACleanOne) {
   EXPECT_NEAR(result.experiments[1].noise / result.experiments[0].noise, 50, 5);
 }
 
+TEST(Samples, AGivenNoiseLevelThatIsTooLowIsSetAside) {
+  const Truth truth;
+  Problem problem = truth.observed(0.01);
+  problem.experiments[0].noise = 0.001;
+  const Result result = fit(problem);
+  EXPECT_LT(truth.law_error(result.network), 0.015);
+  EXPECT_THAT(result.summary.warnings, testing::ElementsAre(HasSubstr("above the given")));
+}
+
 TEST(Scopes, EachExperimentMayHaveItsOwnDiffusion) {
   Problem problem = Truth().observed(0.005);
   problem.experiments.push_back(Truth({.diffusion = 0.01}).observed(0.005, 2).experiments[0]);
@@ -140,6 +149,45 @@ TEST(Simulate, MatchesTheSpectralSolution) {
   problem.model.diffusion = Unknown{};
   EXPECT_THAT([&] { simulate(problem, 0, truth.recipe.law); },
               ThrowsMessage<InputError>(HasSubstr("diffusion")));
+}
+
+/// A uniform state under u_t = -u + source, from zero.
+Problem uniform_decay(const Function& source) {
+  return {.axes = {{.size = 9}},
+          .model = {.diffusion = 0.01, .source = source, .initial = 0.0},
+          .experiments = {{.times = {0, 1}}}};
+}
+
+TEST(Simulate, SeesAPulseOfAnySize) {
+  for (const double height : {1e-12, 1.0, 1e15}) {
+    const Function pulse{[=](double t, double, double, double) { return t > 0.3 && t < 0.35 ? height : 0; },
+                         true};
+    const double last = simulate(uniform_decay(pulse), 0, [](double u) { return -u; }).values.back();
+    EXPECT_NEAR(last / height, std::exp(-0.65) - std::exp(-0.7), 1e-6);
+  }
+}
+
+TEST(Simulate, LeavesANearlyFlatStartInSinglePrecision) {
+  Problem problem = uniform_decay({[](double, double, double, double) { return 0.0; }});
+  problem.model.initial =
+      Function{[](double, double x, double, double) { return 0.1 + 1e-6 * std::cos(pi * x); }};
+  const Array state =
+      simulate(problem, 0, [](double u) { return 4 * u * (1 - u); }, {.precision = Precision::float32});
+  EXPECT_NEAR(state.values.back(), 1 / (1 + 9 * std::exp(-4.0)), 1e-3);
+}
+
+TEST(Settings, TimeStepsResolveASourceThatSwitches) {
+  // Without a reaction, a uniform source only adds its integral.
+  Problem problem = Truth({.law = [](double /*u*/) { return 0.0; }}).observed(0.002);
+  std::vector<double>& values = problem.experiments[0].data[0].values;
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] += 2 * std::clamp(problem.experiments[0].times[i / 96] - 0.21, 0.0, 0.11);
+  problem.model.source =
+      Function{[](double t, double, double, double) { return t > 0.21 && t < 0.32 ? 2.0 : 0.0; }, true};
+  const Result result = fit(problem);
+  EXPECT_EQ(result.summary.verdict, Verdict::sound);
+  EXPECT_NEAR(result.summary.noise, 0.002, 1e-4);
+  EXPECT_NEAR(result.network(0.6), 0, 0.003);
 }
 
 TEST(BadInput, NamesTheCause) {
