@@ -11,12 +11,12 @@ std::shared_ptr<void> Backend::allocate(std::size_t bytes) {
   char* block = static_cast<char*>(acquire(total));
   held_bytes_ += static_cast<Index>(total);
   peak_bytes_ = std::max(peak_bytes_, held_bytes_);
-  const std::shared_ptr<void> owner(block, [this, total](void* memory) {
+  std::shared_ptr<void> owner(block, [this, total](void* memory) {
     held_bytes_ -= static_cast<Index>(total);
     release(memory);
   });
   zero(block, total);
-  return {owner, block + kMargin};
+  return {std::move(owner), block + kMargin};
 }
 
 }  // namespace pdeid::kernels

@@ -126,7 +126,7 @@ struct StencilRow {
   Number self;
 };
 
-/// A banded matrix along one axis. Rows in [bulk_begin, bulk_end) are symmetric five-point rows.
+/// A banded matrix along one axis. Rows in [bulk_begin, bulk_end) are symmetric rows of five or seven points.
 struct AxisStencil {
   const StencilRow* rows = nullptr;
   int size = 0;
@@ -134,6 +134,8 @@ struct AxisStencil {
   int bulk_end = 0;
   Number near;
   Number far;
+  /// Zero below order 6, where the third neighbours are not read.
+  Number farthest;
   /// The CPU back end's own form of the other rows, which it sets on its copy of a stage.
   const void* edge_packs = nullptr;
 

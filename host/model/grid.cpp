@@ -54,6 +54,10 @@ Grid::Grid(const Problem& problem, const Discretisation& discretisation)
                       .order = size < kShortestForOrderFour ? 2 : discretisation.order,
                       .ends = {end_of(axis, axis.low), end_of(axis, axis.high)},
                       .even = {uniform && has_zero_flux(axis.low), uniform && has_zero_flux(axis.high)}});
+    // Order 6 has no closure, so it needs ends that wrap or mirror.
+    Line& line = lines_.back();
+    const bool mirrored = line.even[0] && line.even[1];
+    if (!line.periodic() && !mirrored) line.order = std::min(line.order, 4);
     first_sample_[a] = axis.centering == Centering::cell && !lines_[a].periodic() ? refine_ / 2 : 0;
     shape_.extent[a] = size;
   }

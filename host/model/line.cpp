@@ -77,11 +77,15 @@ double Line::quadrature(int i) const {
 
 LineOperator line_operator(const Line& line) {
   const double scale = 1 / (line.spacing * line.spacing);
-  LineOperator result{.rows = SparseRows(line.size),
-                      .homogeneous = SparseRows(line.size),
-                      .near = (line.order == 4 ? -4.0 / 3 : -1) * scale,
-                      .far = (line.order == 4 ? 1.0 / 12 : 0) * scale};
-  const std::array weights{-2 * (result.near + result.far), result.near, result.far};
+  // h² A is μ + μ² / 12 + μ³ / 90 in the second difference μ, up to the order.
+  const double second = line.order >= 4 ? 1.0 / 12 : 0;
+  const double third = line.order == 6 ? 1.0 / 90 : 0;
+  LineOperator result{
+      .rows = SparseRows(line.size),
+      .homogeneous = SparseRows(line.size),
+      .bulk = {-(1 + 4 * second + 15 * third) * scale, (second + 6 * third) * scale, -third * scale}};
+  const auto [near, far, farthest] = result.bulk;
+  const std::array weights{-2 * (near + far + farthest), near, far, farthest};
   for (int row = 0; row < line.size; ++row) {
     if (line.quadrature(row) == 0) continue;
     for (int offset = -line.order / 2; offset <= line.order / 2; ++offset) {
@@ -113,7 +117,9 @@ Eigenbasis eigenbasis(const Line& line, int pitch) {
       return sets_flux(line.ends[0]) ? std::cos(phase) : std::sin(phase);
     };
     const double second = 4 * std::pow(std::sin(angle / 2), 2);
-    basis.eigenvalues[k] = second * (line.order == 4 ? 1 + second / 12 : 1) / (line.spacing * line.spacing);
+    const double corrections =
+        (line.order >= 4 ? second / 12 : 0) + (line.order == 6 ? second * second / 90 : 0);
+    basis.eigenvalues[k] = second * (1 + corrections) / (line.spacing * line.spacing);
     double norm = 0;
     for (int i = 0; i < line.size; ++i) {
       const double value = line.quadrature(i) > 0 ? mode_at(i) : 0;

@@ -41,9 +41,8 @@ struct LineOperator {
   std::array<std::map<int, double>, 2> lift;
   /// A with zero boundary data and mirrored ghosts, which `eigenbasis` diagonalises.
   SparseRows homogeneous;
-  /// The weights of the first and second neighbours, away from the ends.
-  double near = 0;
-  double far = 0;
+  /// The weights of the first, second and third neighbours, away from the ends.
+  std::array<double, 3> bulk{};
 };
 
 LineOperator line_operator(const Line& line);

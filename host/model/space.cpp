@@ -28,11 +28,11 @@ kernels::StencilRow stencil_row(const std::map<int, double>& entries, int row) {
   return result;
 }
 
-bool is_bulk(const kernels::StencilRow& row, double near, double far) {
-  const int taps = (near != 0 ? 2 : 0) + (far != 0 ? 2 : 0);
+bool is_bulk(const kernels::StencilRow& row, const std::array<double, 3>& bulk) {
+  const auto taps = 2 * std::ranges::count_if(bulk, [](double weight) { return weight != 0; });
   for (int tap = 0; tap < row.taps; ++tap) {
     const int distance = std::abs(row.offset[tap]);
-    if (distance > 2 || row.weight[tap].wide != (distance == 1 ? near : far)) return false;
+    if (distance > 3 || row.weight[tap].wide != bulk[distance - 1]) return false;
   }
   return row.taps == taps && row.self.wide == 0;
 }
@@ -87,22 +87,23 @@ void pair_profiles(int size, int pitch, Eigenbasis& basis) {
 
 }  // namespace
 
-void StoredStencil::add_axis(Backend& backend, const SparseRows& rows, double near, double far) {
+void StoredStencil::add_axis(Backend& backend, const SparseRows& rows, const std::array<double, 3>& bulk) {
   const int size = static_cast<int>(rows.size());
   std::vector<kernels::StencilRow> table;
   table.reserve(size);
   for (int row = 0; row < size; ++row) table.push_back(stencil_row(rows[row], row));
   int begin = size / 2;
   int end = begin;
-  while (end < size - 2 && end >= 2 && is_bulk(table[end], near, far)) ++end;
-  while (begin > 2 && end > begin && is_bulk(table[begin - 1], near, far)) --begin;
+  while (end < size - 2 && end >= 2 && is_bulk(table[end], bulk)) ++end;
+  while (begin > 2 && end > begin && is_bulk(table[begin - 1], bulk)) --begin;
   rows_.emplace_back(backend, table);
   stencil_.axes[rows_.size() - 1] = {.rows = rows_.back().data(),
                                      .size = size,
                                      .bulk_begin = begin,
                                      .bulk_end = end,
-                                     .near = near,
-                                     .far = far};
+                                     .near = bulk[0],
+                                     .far = bulk[1],
+                                     .farthest = bulk[2]};
 }
 
 StoredBasis::StoredBasis(Backend& backend, const Grid& grid, const std::array<Values, 3>& matrices)
@@ -161,9 +162,9 @@ Space::Space(Backend& backend, const Grid& grid, double layer_width) {
   for (int a = 0; a < grid.dimensions(); ++a) {
     const Line& line = grid.line(a);
     const LineOperator rows = line_operator(line);
-    laplacian.add_axis(backend, rows.rows, rows.near, rows.far);
-    transposed.add_axis(backend, transpose(rows.rows), rows.near, rows.far);
-    face_terms.add_axis(backend, transpose(rows.rows, rows.homogeneous), 0, 0);
+    laplacian.add_axis(backend, rows.rows, rows.bulk);
+    transposed.add_axis(backend, transpose(rows.rows), rows.bulk);
+    face_terms.add_axis(backend, transpose(rows.rows, rows.homogeneous), {});
 
     const int pitch = aligned(line.size);
     Eigenbasis basis = eigenbasis(line, pitch);

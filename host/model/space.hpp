@@ -16,8 +16,8 @@ using kernels::Reals;
 
 class StoredStencil {
  public:
-  /// Adds the next axis. Where `near` is zero, the bulk is the empty rows.
-  void add_axis(Backend& backend, const SparseRows& rows, double near, double far);
+  /// Adds the next axis. Where its weights are zero, the bulk is the empty rows.
+  void add_axis(Backend& backend, const SparseRows& rows, const std::array<double, 3>& bulk);
   operator const kernels::Stencil&() const { return stencil_; }
 
  private:

@@ -166,8 +166,8 @@ void refuse_field_bounds(const Problem& problem) {
 }  // namespace
 
 void validate(const Problem& problem, const Discretisation& discretisation) {
-  require(discretisation.order == 2 || discretisation.order == 4, "order is {}; it must be 2 or 4",
-          discretisation.order);
+  require(discretisation.order == 2 || discretisation.order == 4 || discretisation.order == 6,
+          "order is {}; it must be 2, 4 or 6", discretisation.order);
   require(discretisation.refine >= 1 && discretisation.refine <= kFinestRefinement,
           "refine is {}; it must be from 1 to {}", discretisation.refine, kFinestRefinement);
   const int steps = discretisation.time_steps.value_or(1);

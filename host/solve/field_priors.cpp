@@ -211,13 +211,24 @@ void FieldPriors::learn_from_start(const Survey& survey) {
   }
 }
 
-double FieldPriors::learn(const Survey& survey) {
-  double change = 0;
+FieldPriors::Change FieldPriors::learn(const Survey& survey) {
+  // What the data say of the law must be measured again after any change for c or φ, so small ones are not
+  // made.
+  constexpr double kWorthwhile = 0.25;
+  Change change;
   for (Entry& entry : entries_) {
     if (entry.given) continue;
-    const double before = degrees_of_freedom(entry);
+    const Entry before = entry;
     refit(entry, survey, true);
-    change = std::max(change, std::abs(std::log((degrees_of_freedom(entry) + 3) / (before + 3))));
+    const double size =
+        std::abs(std::log((degrees_of_freedom(entry) + 3) / (degrees_of_freedom(before) + 3)));
+    if (entry.role == Role::initial) {
+      change.initial = std::max(change.initial, size);
+    } else if (size > kWorthwhile) {
+      change.coefficients = true;
+    } else {
+      entry = before;
+    }
   }
   return change;
 }

@@ -16,9 +16,13 @@ class FieldPriors {
   /// Fits the initial states' spectra to the start. Under a weaker penalty, the gaps in a first frame would
   /// fill with noise that `learn` then takes for signal. The functional must have been evaluated.
   void learn_from_start(const Survey& survey);
+  struct Change {
+    /// The largest relative change in the number of an initial state's modes that the data decide.
+    double initial = 0;
+    bool coefficients = false;
+  };
   /// Refits the spectra to the iterate, which must minimise the cost under the last penalties applied.
-  /// Returns the largest relative change in the number of modes that the data decide.
-  double learn(const Survey& survey);
+  Change learn(const Survey& survey);
   /// Correlated noise has `inflation` times its variance in smooth fields.
   void apply(const Survey& survey, double variance, double inflation, NormalEquations& equations);
 

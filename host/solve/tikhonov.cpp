@@ -29,6 +29,7 @@ class Tikhonov {
       // Refining a model that does not fit only bends the law further.
       const bool hopeless = round > 0 && noise_.model_error;
       if (reweighted && !solver_.settle(Goal::near)) break;
+      if (penalty_change_.coefficients && round < kMostRounds / 2) continue;
       const bool prior_moved = choose_law_prior();
       if (!noise_.model_error &&
           solver_.firm_up(posterior_.covariance.diagonal().tail(std::ssize(iterate_.diffusion)))) {
@@ -37,7 +38,8 @@ class Tikhonov {
       }
       if (!solver_.settle(Goal::minimum)) break;
       if (!measured()) continue;
-      if (hopeless || (round > 0 && !reweighted && !prior_moved && penalty_change_ < 0.2 && !widen_network()))
+      if (hopeless ||
+          (round > 0 && !reweighted && !prior_moved && penalty_change_.initial < 0.2 && !widen_network()))
         break;
     }
     return finish();
@@ -112,8 +114,8 @@ class Tikhonov {
     short_of_memory_ = wants_steps && bytes_for(iterate_.op(), wanted, Method::tikhonov) >
                                           0.8 * static_cast<double>(iterate_.backend().free_bytes());
     const bool too_coarse = wants_steps && !short_of_memory_;
-    const bool reweighted = too_coarse || penalty_change_ > 0.7 || noise_.change > 0.3 ||
-                            far_apart(solver_.variance, old_variance, 4);
+    const bool reweighted = too_coarse || penalty_change_.coefficients || penalty_change_.initial > 0.7 ||
+                            noise_.change > 0.3 || far_apart(solver_.variance, old_variance, 4);
     if (reweighted) {
       measured_revision_.reset();
       information_.reset();
@@ -199,7 +201,7 @@ class Tikhonov {
   GaussNewton solver_;
   NoiseReport noise_;
   double motion_inflation_ = 1;
-  double penalty_change_ = 0;
+  FieldPriors::Change penalty_change_;
   bool short_of_memory_ = false;
   std::optional<int> measured_revision_;
   std::optional<Information> information_;

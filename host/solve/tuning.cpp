@@ -9,7 +9,7 @@ constexpr int kFewestSteps = 32;
 
 double largest_eigenvalue(const Grid& grid) {
   double sum = 0;
-  for (int a = 0; a < grid.dimensions(); ++a) sum += 16.0 / 3 / square(grid.line(a).spacing);
+  for (int a = 0; a < grid.dimensions(); ++a) sum += 6 / square(grid.line(a).spacing);
   return sum;
 }
 

@@ -16,8 +16,9 @@ PDEID_POINT Value apply_row(const StencilRow& row, const Value& centre, Read at)
 
 template <class Real, class Pack, class Read>
 PDEID_POINT Pack apply_bulk(const AxisStencil& axis, const Pack& centre, Read at) {
-  return axis.near.as<Real>() * ((at(1) - centre) + (at(-1) - centre)) +
-         axis.far.as<Real>() * ((at(2) - centre) + (at(-2) - centre));
+  const auto pair = [&](int distance) { return (at(distance) - centre) + (at(-distance) - centre); };
+  const Pack sum = axis.near.as<Real>() * pair(1) + axis.far.as<Real>() * pair(2);
+  return axis.farthest.narrow == 0 ? sum : sum + axis.farthest.as<Real>() * pair(3);
 }
 
 /// The stencil at the pack that `values` points to. Without `kBulk`, the bulk rows are taken to be zero.

@@ -188,16 +188,20 @@ TEST_P(Convergence, HasItsOrderInSpaceAtMirroredFaces) {
   };
   for (const Box& box : all_boxes()) {
     if (box.dimensions() > 1 || box.faces[0].low != Side::no_flux) continue;
-    const auto error = [&](int intervals) {
+    const auto error = [&](int intervals, int order) {
       const int size = intervals + (box.faces[0].centering == Centering::node ? 1 : 0);
       const Function start{[&](double t, double x, double /*y*/, double /*z*/) { return exact(t, {x}); }};
       const Problem problem{.axes = {box.axis(0, size, 1, [](int /*side*/) { return 0.0; })},
                             .model = {.diffusion = 0.1, .initial = start},
                             .experiments = {{.times = {0, 0.2}}}};
-      const Array state = simulate(problem, 0, [](double u) { return 1 - u; }, on_device(box.order));
+      const Array state = simulate(problem, 0, [](double u) { return 1 - u; }, on_device(order));
       return relative_error(state.values, tabulate(problem, exact).values);
     };
-    EXPECT_NEAR(std::log2(error(8) / error(16)), box.order, 0.2) << box.name();
+    EXPECT_NEAR(std::log2(error(8, box.order) / error(16, box.order)), box.order, 0.2) << box.name();
+    // On finer grids the steps in time would hide so small an error.
+    if (box.order == 4 && box.faces[0].high == Side::no_flux) {
+      EXPECT_GT(std::log2(error(7, 6) / error(10, 6)) / std::log2(10.0 / 7), 5.5) << box.name();
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 // The residual, its linearisation and its adjoint against each other, and across precisions and back ends.
 
 #include <map>
+#include <utility>
 
 #include "tests/model/scene.hpp"
 
@@ -12,7 +13,11 @@ PDEID_TEST_ON(AllAtOnce, "cpu", "cuda");
 
 TEST_P(AllAtOnce, AdjointPassesTheDotProductTestInEveryBlock) {
   const auto backend = open(Width::float64);
-  for (const Box& box : all_boxes()) {
+  std::vector<Box> boxes = all_boxes();
+  for (Box box : all_boxes()) {
+    if (std::exchange(box.order, 6) == 4) boxes.push_back(box);
+  }
+  for (const Box& box : boxes) {
     Scene scene(*backend, box);
     scene.op.residuals().write(scene.random_vector());
     scene.op.weigh();

@@ -27,8 +27,9 @@ struct HiddenLayer {
 struct Discretisation {
   Device device = Device::automatic;
   Precision precision = Precision::automatic;
-  /// The order of the differences in space: 2 or 4.
-  int order = 4;
+  /// The order of the differences in space: 2, 4 or 6. Order 6 needs an axis that is periodic, or without
+  /// flux under uniform c and φ; others take order 4.
+  int order = 6;
   /// The solver's grid has this many spacings in one of the data's. Odd on a cell-centred axis.
   int refine = 1;
   /// No time step is longer than the longest experiment divided by this.
