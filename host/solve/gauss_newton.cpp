@@ -152,7 +152,7 @@ double GaussNewton::search_line(double predicted) {
   constexpr int kMostTries = 6;
   constexpr int kMostCorrections = 3;
   // Rounding in the cost is larger than the last steps' gains.
-  const double rounding = (single_precision() ? 2e-6 : 1e-11) * cost_;
+  const double rounding = (single_precision() ? 2e-7 : 1e-11) * cost_;
   const double before = cost_;
   double share = std::min(equations_->longest_share(), 3 * last_share_);
   equations_->begin_search();
@@ -198,7 +198,8 @@ bool GaussNewton::settle(Goal goal) {
     equations_->precondition_for(survey_);
     const double predicted = equations_->solve(0.03 * sufficient, goal == Goal::valley ? 60 : 400);
     const double share = search_line(predicted);
-    const bool settled = predicted < sufficient;
+    // Close to the minimum, a step that had to be shortened overshot, and its prediction with it.
+    const bool settled = std::max(share, 0.1) * predicted < sufficient;
     const Costs after = equations_->costs();
     // Multipliers taken from the residual of a long step would push the wrong way.
     const bool quadratic = share == 1 && predicted < 5 * after.equation &&
