@@ -26,6 +26,10 @@ using Index = std::int64_t;
 /// Rows along the fastest axis are padded to a multiple of this, so that every vector load is aligned.
 constexpr int kRowAlignment = 8;
 
+constexpr int aligned(int size) {
+  return (size + kRowAlignment - 1) / kRowAlignment * kRowAlignment;
+}
+
 /// An array in the back end's working precision. Null where a stage may do without it.
 struct Field {
   void* data = nullptr;

@@ -61,7 +61,7 @@ Grid::Grid(const Problem& problem, const Discretisation& discretisation)
     first_sample_[a] = axis.centering == Centering::cell && !lines_[a].periodic() ? refine_ / 2 : 0;
     shape_.extent[a] = size;
   }
-  shape_.extent[0] = (size(0) + kernels::kRowAlignment - 1) / kernels::kRowAlignment * kernels::kRowAlignment;
+  shape_.extent[0] = kernels::aligned(size(0));
   for_each_node([&](const Node& node, Index offset) {
     for (int a = 0; a < dimensions(); ++a) {
       if (refine_ > 1 && node[a] % refine_ != first_sample_[a]) return;

@@ -8,9 +8,7 @@
 namespace pdeid {
 namespace {
 
-int aligned(int size) {
-  return (size + kernels::kRowAlignment - 1) / kernels::kRowAlignment * kernels::kRowAlignment;
-}
+using kernels::aligned;
 
 kernels::StencilRow stencil_row(const std::map<int, double>& entries, int row) {
   kernels::StencilRow result;

@@ -53,7 +53,7 @@ void NormalEquations::set_law_prior(const LawPrior& prior, double variance, cons
   const Vector change = prior.mean + prior.factor * whitened_ - iterate_.law;
   iterate_.law += change;
   if (valleys_.fields.empty()) return;
-  add_valleys(valleys_.amounts.leftCols(size) * change, {iterate_.unknowns(), {}});
+  add_valleys(valleys_.amounts.leftCols(size) * change, iterate_.unknowns());
 }
 
 void NormalEquations::forget_law() {
@@ -61,14 +61,9 @@ void NormalEquations::forget_law() {
   valleys_ = {};
 }
 
-void NormalEquations::add_valleys(const Vector& amounts, const Unknowns& to) const {
+void NormalEquations::add_valleys(const Vector& amounts, Field to) const {
   for (Index j = 0; j < amounts.size(); ++j) {
-    backend_.run(kernels::Combine{.domain = op_.vector_domain(),
-                                  .a = amounts(j),
-                                  .x = valleys_.fields[j],
-                                  .b = 1,
-                                  .y = to.fields,
-                                  .out = to.fields});
+    combine_fields(amounts(j), valleys_.fields[j], 1, to, to);
   }
 }
 
@@ -208,7 +203,7 @@ void NormalEquations::precondition(const Unknowns& in, Unknowns& out, bool with_
   Vector pulls(valley_amounts_.rows());
   for (Index j = 0; j < pulls.size(); ++j) pulls(j) = dot({valleys_.fields[j], {}}, {in.fields, {}});
   out.scalars = scalar_inverse_ * (in.scalars + valley_amounts_.transpose() * pulls);
-  add_valleys(valley_amounts_ * out.scalars, out);
+  add_valleys(valley_amounts_ * out.scalars, out.fields);
 }
 
 double NormalEquations::dot(const Unknowns& x, const Unknowns& y) const {
@@ -217,10 +212,14 @@ double NormalEquations::dot(const Unknowns& x, const Unknowns& y) const {
   return sum_.read()[0] + x.scalars.dot(y.scalars);
 }
 
+/// out = a x + b y.
+void NormalEquations::combine_fields(double a, Field x, double b, Field y, Field out) const {
+  backend_.run(kernels::Combine{.domain = op_.vector_domain(), .a = a, .x = x, .b = b, .y = y, .out = out});
+}
+
 /// y = a x + b y.
 void NormalEquations::combine(double a, const Unknowns& x, double b, Unknowns& y) const {
-  backend_.run(kernels::Combine{
-      .domain = op_.vector_domain(), .a = a, .x = x.fields, .b = b, .y = y.fields, .out = y.fields});
+  combine_fields(a, x.fields, b, y.fields, y.fields);
   y.scalars = a * x.scalars + b * y.scalars;
 }
 
@@ -300,12 +299,7 @@ void NormalEquations::begin_search() {
 }
 
 void NormalEquations::move(double share) {
-  backend_.run(kernels::Combine{.domain = op_.vector_domain(),
-                                .a = share,
-                                .x = heading_.fields,
-                                .b = 1,
-                                .y = origin_.fields,
-                                .out = iterate_.unknowns()});
+  combine_fields(share, heading_.fields, 1, origin_.fields, iterate_.unknowns());
   const Vector scalars = origin_.scalars + share * heading_.scalars;
   whitened_ = scalars.head(law_size());
   iterate_.law = prior_.mean + prior_.factor * whitened_;
@@ -320,8 +314,7 @@ void NormalEquations::correct() {
     return gains.size() >= 30 || (gains.size() > 2 && recent(gains, 2) < 0.01 * recent(gains, gains.size()));
   });
   const Field unknowns = iterate_.unknowns();
-  backend_.run(kernels::Combine{
-      .domain = op_.vector_domain(), .a = 1, .x = step_.fields, .b = 1, .y = unknowns, .out = unknowns});
+  combine_fields(1, step_.fields, 1, unknowns, unknowns);
 }
 
 /// What the fields have left to gain reappears in the law's gradient, magnified by how much softer the
@@ -338,12 +331,7 @@ Vector NormalEquations::reduced_gradient() {
 
 /// At the fixed point, offset + w = stiffening w, so the gradient is that of the stiffer functional.
 void NormalEquations::update_multipliers(double stiffening) {
-  backend_.run(kernels::Combine{.domain = op_.vector_domain(),
-                                .a = 1 - 1 / stiffening,
-                                .x = op_.residuals(),
-                                .b = 0,
-                                .y = offset_,
-                                .out = offset_});
+  combine_fields(1 - 1 / stiffening, op_.residuals(), 0, offset_, offset_);
   for (int m = 0; m < iterate_.equation().trial_count(); ++m) {
     // A first residual that measures roughness is a penalty, not a part of the equation.
     if (iterate_.equation().trials()[m].initial == kernels::kNone) {

@@ -89,13 +89,14 @@ class NormalEquations {
   [[nodiscard]] Point point() const;
   [[nodiscard]] Direction direction(Field fields, const Vector& law, const Vector& diffusion);
   double differentiate(Field varied, bool linear, Unknowns& out, Vector& law_gradient);
-  void add_valleys(const Vector& amounts, const Unknowns& to) const;
+  void add_valleys(const Vector& amounts, Field to) const;
   void multiply(const Unknowns& in, Unknowns& out);
   void filter_fields(Field in, const Reals& weights, const Reals& out, double* energy);
   void precondition(const Unknowns& in, Unknowns& out, bool with_scalars);
   template <class Finished>
   double conjugate_gradients(bool with_scalars, Finished finished);
   [[nodiscard]] double dot(const Unknowns& x, const Unknowns& y) const;
+  void combine_fields(double a, Field x, double b, Field y, Field out) const;
   void combine(double a, const Unknowns& x, double b, Unknowns& y) const;
   [[nodiscard]] Index law_size() const { return whitened_.size(); }
   [[nodiscard]] Index diffusion_count() const { return std::ssize(iterate_.diffusion); }

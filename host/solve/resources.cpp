@@ -23,11 +23,9 @@ std::pair<double, double> grid_sizes(const Problem& problem, const Discretisatio
   double points = 1;
   double matrices = 0;
   for (const Axis& axis : problem.axes) {
-    const auto size = static_cast<double>(refined_size(axis, discretisation.refine));
-    points *= &axis == &problem.axes.back()
-                  ? std::ceil(size / kernels::kRowAlignment) * kernels::kRowAlignment
-                  : size;
-    matrices += size * size;
+    const auto size = static_cast<int>(refined_size(axis, discretisation.refine));
+    points *= &axis == &problem.axes.back() ? kernels::aligned(size) : size;
+    matrices += square(size);
   }
   return {points, matrices};
 }
