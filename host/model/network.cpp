@@ -31,8 +31,16 @@ Values forward(const std::vector<Layer>& layers, Values z) {
 }  // namespace
 
 double Network::operator()(double u) const {
+  return joint({u}).front();
+}
+
+Values Network::joint(const Values& inputs) const {
   require(alpha_layers.empty(), "this law depends on alpha; choose one with `at`");
-  return output_scale * forward(layers, {(u - input_offset) / input_scale})[0];
+  Values z = inputs;
+  for (double& value : z) value = (value - input_offset) / input_scale;
+  z = forward(layers, std::move(z));
+  for (double& value : z) value *= output_scale;
+  return z;
 }
 
 Network Network::at(const Values& alpha) const {
@@ -44,16 +52,17 @@ Network Network::at(const Values& alpha) const {
   for (std::size_t i = 0; i < alpha.size(); ++i) scaled[i] = (alpha[i] - alpha_offset[i]) / alpha_scale[i];
   const Values mixing = forward(alpha_layers, scaled);
   require(!layers.empty() && layers.back().activation == Activation::identity &&
-              layers.back().biases.size() == mixing.size(),
-          "a law of alpha needs a last layer that is linear and has {} outputs", mixing.size());
+              !layers.back().biases.empty() && layers.back().biases.size() % mixing.size() == 0,
+          "a law of alpha needs a last layer that is linear and has {} outputs for each species",
+          mixing.size());
   const Layer& last = layers.back();
-  const std::size_t inputs = last.weights.size() / mixing.size();
-  check_layer(last, inputs);
-  Layer& mixed = result.layers.back() = {.weights = Values(inputs, 0.0), .biases = {0.0}};
-  for (std::size_t j = 0; j < mixing.size(); ++j) {
-    for (std::size_t i = 0; i < inputs; ++i) mixed.weights[i] += mixing[j] * last.weights[j * inputs + i];
-    mixed.biases[0] += mixing[j] * last.biases[j];
-  }
+  check_layer(last, last.weights.size() / last.biases.size());
+  const auto mixed = [&](const Values& terms) {
+    Values sum(terms.size() / mixing.size(), 0.0);
+    for (std::size_t i = 0; i < terms.size(); ++i) sum[i % sum.size()] += mixing[i / sum.size()] * terms[i];
+    return sum;
+  };
+  result.layers.back() = {.weights = mixed(last.weights), .biases = mixed(last.biases)};
   return result;
 }
 

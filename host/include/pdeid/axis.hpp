@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <variant>
+#include <vector>
 
 namespace pdeid {
 
@@ -23,13 +24,22 @@ enum class Centering { node, cell };
 /// With `radial` x is the distance from the axis of a disc or cylinder, and with `spherical` from a point.
 enum class Symmetry { none, radial, spherical };
 
+using FaceValue = std::variant<double, Function>;
+
 struct Face {
   Boundary kind = Boundary::neumann;
   /// The value of u, or its outward derivative, or Robin's right-hand side. Left out: values of u are
   /// unknowns, and the others are zero.
-  std::optional<std::variant<double, Function>> value;
+  std::optional<FaceValue> value;
   /// Of a Robin face, in inverse units of length. Not negative.
   double transfer = 0;
+  /// In a system, a value for each species in place of `value`.
+  std::vector<FaceValue> species_values;
+
+  /// Null where it is left out.
+  [[nodiscard]] const FaceValue* value_of(std::size_t species) const {
+    return species_values.empty() ? (value ? &*value : nullptr) : &species_values.at(species);
+  }
 };
 
 /// Evenly spaced samples. A periodic axis does not repeat its end point.

@@ -50,6 +50,7 @@ struct Penalties {
   std::optional<double> source;
   std::optional<double> initial;
   std::optional<double> state;
+  std::optional<double> diffusion_field;
 };
 
 /// `automatic` is a smoothness that the data choose. `sobolev` is H^s and `lipschitz` W^{1,∞}; `l2` and `l1`
@@ -68,6 +69,8 @@ struct Norms {
   FieldNorm source = FieldNorm::automatic;
   FieldNorm initial = FieldNorm::automatic;
   StateNorm state = StateNorm::none;
+  /// Of its logarithm.
+  FieldNorm diffusion_field = FieldNorm::automatic;
 };
 
 struct LandweberOptions {

@@ -54,6 +54,11 @@ struct KnownLaw {
   std::vector<std::string> names;
   std::function<double(double u, std::span<const double> constants)> evaluate;
   bool corrected = false;
+  /// For a joint law, in place of `evaluate`: writes f of each species.
+  std::function<void(std::span<const double> inputs, std::span<const double> constants, std::span<double> f)>
+      evaluate_joint;
+  /// The species that this form leaves out. The network is the whole of their f.
+  std::vector<std::size_t> left_out;
 };
 
 /// A factor that is zero or positive. An unknown one is a network, whose mean over the data's range is about
@@ -62,6 +67,21 @@ using KnownFactor = std::function<double(double)>;
 using Factor = std::variant<KnownFactor, Unknown>;
 /// What a factor in time multiplies. The reaction is f - h.
 enum class Timed { both, reaction, diffusion };
+
+/// One species of a system. What is set here replaces the model's, and an unknown of either is shared by the
+/// experiments but not by the species.
+struct Species {
+  /// A letter, then letters and digits.
+  std::string name;
+  std::optional<Diffusion> diffusion;
+  std::optional<Coefficient> potential;
+  std::optional<Coefficient> source;
+  std::optional<Coefficient> initial;
+  std::optional<Unknown> state;
+};
+
+/// What the law reads of each species' gradient: nothing, the derivative along each axis, or |∇u|².
+enum class GradientInput { none, components, square };
 
 /// The terms of u_t - D Δu + c u + h(u) = f(α, u) + φ + F. An unknown set here is shared by the experiments.
 struct Model {
@@ -84,6 +104,20 @@ struct Model {
   Timed timed = Timed::both;
   /// Adds v·∇u on the left: an entry for each axis, or none.
   std::vector<Constant> velocity;
+  /// With a field b(x), which is positive, the diffusion is ∇·(D b(x) ∇u). An unknown one has a geometric
+  /// mean of about one.
+  std::optional<Coefficient> diffusion_field;
+
+  /// From two to eight for a system, or none. The law of a system or of a gradient is a joint law: it takes
+  /// the inputs that `law_inputs` names, and gives an f for each species.
+  std::vector<Species> species;
+  GradientInput gradient = GradientInput::none;
+  /// A row for each reaction, with what it makes of each species. The network then gives their rates.
+  std::vector<std::vector<double>> stoichiometry;
+  /// A row for each weighted sum of the species that the reactions do not change.
+  std::vector<std::vector<double>> conserved;
+  /// Says that no species is used up where there is none: its f is not negative where it is zero.
+  bool positive = false;
 };
 
 struct Experiment {
@@ -110,13 +144,26 @@ struct Experiment {
   std::optional<double> start;
   /// Says that the data are Poisson counts times this, and makes the misfit Kullback-Leibler's.
   std::optional<double> count_unit;
+  /// In a system, says that the data are of the sum of the species with these weights, and not of this
+  /// entry's own. That one's weight must not be zero.
+  std::vector<double> sum;
 };
 
 struct Problem {
   /// x, then y and z if the box has them.
   std::vector<Axis> axes;
   Model model;
+  /// In a system an experiment is a run of entries, one for each species in turn, with the same `times`,
+  /// `start` and `alpha`. An entry without data is a species that is not observed.
   std::vector<Experiment> experiments;
+  /// On the data's grid: zero outside an irregular domain, through whose walls nothing diffuses.
+  std::optional<Array> domain;
+
+  /// The entries that an experiment has.
+  [[nodiscard]] std::size_t species_count() const { return model.species.empty() ? 1 : model.species.size(); }
+  [[nodiscard]] bool has_joint_law() const {
+    return !model.species.empty() || model.gradient != GradientInput::none;
+  }
 };
 
 }  // namespace pdeid

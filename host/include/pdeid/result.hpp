@@ -18,6 +18,10 @@ struct Reaction {
   std::vector<double> f;
   std::vector<double> lower;
   std::vector<double> upper;
+  /// A joint law is given at states that were visited, spread over all of them. `u` then has a row of
+  /// `inputs` values for each, and the others a row of `outputs`.
+  std::size_t inputs = 1;
+  std::size_t outputs = 1;
 };
 
 struct Estimate {
@@ -39,6 +43,8 @@ struct Estimates {
   std::vector<Estimate> parameters;
   std::vector<Estimate> law_constants;
   std::vector<Estimate> velocity;
+  /// b(x).
+  std::optional<Array> diffusion_field;
 };
 
 /// The network is the factor itself. The curve of a diffusion's is its product with the first experiment's D,
@@ -49,16 +55,16 @@ struct LearntFactor {
 };
 
 struct ExperimentResult {
-  /// At the data's times and the grid's nodes.
+  /// At the data's times and the grid's nodes. Like every field, it is zero outside the domain.
   Array state;
   /// What this experiment does not share.
   Estimates own;
-  /// The standard deviation of the noise, as given or as estimated.
+  /// The standard deviation of the noise, as given or as estimated. Zero without data.
   double noise = 0;
   /// The root mean square of state minus data.
   double misfit = 0;
   int time_steps = 0;
-  /// With an observation, what it gives for the state: shaped like a replicate of the data.
+  /// With an observation or a sum, what it gives for the state: shaped like a replicate of the data.
   std::optional<Array> predicted;
   /// For a law f(α, u): this experiment's α, and the law there.
   std::vector<Estimate> alpha;
@@ -84,7 +90,8 @@ struct Summary {
   std::vector<double> residual_correlation;
   /// The share of the samples that were discounted as outliers.
   double outlier_share = 0;
-  /// The range of u over which the data constrain the law.
+  /// The range of u over which the data constrain the law. For a joint law, this and `observed_range` are
+  /// those of the first species.
   Interval constrained_range;
   /// The GPU's name, or the number of CPU threads.
   std::string device_name;
@@ -106,12 +113,15 @@ struct Result {
   /// For a law f(α, u), that of the first experiment.
   Reaction reaction;
   Estimates shared;
+  /// One for each of the problem's entries.
   std::vector<ExperimentResult> experiments;
   Summary summary;
   /// From Tikhonov, where one fits inside the band.
   std::optional<Formula> formula;
   std::optional<LearntFactor> diffusion_factor;
   std::optional<LearntFactor> time_factor;
+  /// In a system, the diffusion and the fields of each species that the experiments share.
+  std::vector<Estimates> species;
 };
 
 }  // namespace pdeid

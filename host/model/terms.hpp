@@ -1,0 +1,58 @@
+#pragma once
+
+// Which of a problem's terms holds for one of its entries: the entry's own, its species', or the model's.
+
+#include "pdeid/problem.hpp"
+
+namespace pdeid {
+
+template <class Term>
+struct Chosen {
+  const Term& term;
+  /// Whether it is not the entry's own.
+  bool shared = true;
+};
+
+template <class Term>
+Chosen<Term> choose(const Problem& problem, std::size_t entry, std::optional<Term> Experiment::* own,
+                    std::optional<Term> Species::* of_species, const Term& otherwise) {
+  if (const auto& term = problem.experiments[entry].*own) return {*term, false};
+  const std::vector<Species>& species = problem.model.species;
+  if (species.empty()) return {otherwise};
+  const auto& term = species[entry % species.size()].*of_species;
+  return {term ? *term : otherwise};
+}
+
+inline Chosen<Diffusion> diffusion_of(const Problem& problem, std::size_t entry) {
+  return choose(problem, entry, &Experiment::diffusion, &Species::diffusion, problem.model.diffusion);
+}
+
+inline Chosen<Coefficient> potential_of(const Problem& problem, std::size_t entry) {
+  return choose(problem, entry, &Experiment::potential, &Species::potential, problem.model.potential);
+}
+
+inline Chosen<Coefficient> source_of(const Problem& problem, std::size_t entry) {
+  return choose(problem, entry, &Experiment::source, &Species::source, problem.model.source);
+}
+
+/// Where nothing is said of it, it is the entry's own unknown.
+inline Chosen<Coefficient> initial_of(const Problem& problem, std::size_t entry) {
+  static const Coefficient unknown = Unknown{};
+  const auto& otherwise = problem.model.initial;
+  const auto chosen =
+      choose(problem, entry, &Experiment::initial, &Species::initial, otherwise ? *otherwise : unknown);
+  return {chosen.term, chosen.shared && &chosen.term != &unknown};
+}
+
+inline Unknown state_bounds_of(const Problem& problem, std::size_t entry) {
+  const Model& model = problem.model;
+  return model.species.empty() ? model.state
+                               : model.species[entry % model.species.size()].state.value_or(model.state);
+}
+
+template <class Term>
+bool is_unknown(const Term& term) {
+  return std::holds_alternative<Unknown>(term);
+}
+
+}  // namespace pdeid
