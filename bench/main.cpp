@@ -17,10 +17,13 @@ pdeid_bench iterates SCENARIO   prints the first plain Landweber iterates, for a
 
 A scenario is a size such as 49x49x40, the nodes along each axis and then the time steps, and after
 commas any of these words:
-  cpu, cuda, order=N                                  the device, and the order of the differences
-  dirichlet, nodes, free, neumann, periodic, mixed    the faces (not for solve and data)
-  plateaus, deep, experiments=N                       a flat state, a 4 x 128 network, a batch (likewise)
-  landweber, iterations=N                             for solve, the method and its limit
+  cpu, cuda, order=N               the device, and the order of the differences
+  landweber, iterations=N          for solve, the method and its limit
+and, but for solve and data:
+  plateaus, deep, experiments=N    a flat state, a 4 x 128 network, a batch
+  the faces                        dirichlet, nodes, free, neumann, periodic, mixed, robin or radial
+  a further term                   two_species, three_species, gradient_square, gradient, diffusion_factor,
+                                   time_factor, advection, known_field, unknown_field, domain or known_law
 
 --benchmark_filter=REGEX selects among the passes. Google Benchmark's other flags apply too.
 )");

@@ -22,10 +22,24 @@ std::optional<int> count_in(const std::string& word, const std::string& key) {
 void take_word(const std::string& word, Scenario& scenario) {
   static const std::map<std::string, Faces> faces{
       {"dirichlet", Faces::dirichlet}, {"nodes", Faces::nodes},       {"free", Faces::free},
-      {"neumann", Faces::neumann},     {"periodic", Faces::periodic}, {"mixed", Faces::mixed}};
+      {"neumann", Faces::neumann},     {"periodic", Faces::periodic}, {"mixed", Faces::mixed},
+      {"robin", Faces::robin},         {"radial", Faces::radial}};
+  static const std::map<std::string, Term> terms{{"two_species", Term::two_species},
+                                                 {"three_species", Term::three_species},
+                                                 {"gradient_square", Term::gradient_square},
+                                                 {"gradient", Term::gradient},
+                                                 {"diffusion_factor", Term::diffusion_factor},
+                                                 {"time_factor", Term::time_factor},
+                                                 {"advection", Term::advection},
+                                                 {"known_field", Term::known_field},
+                                                 {"unknown_field", Term::unknown_field},
+                                                 {"domain", Term::domain},
+                                                 {"known_law", Term::known_law}};
   Configuration& configuration = scenario.configuration;
   if (faces.contains(word)) {
     configuration.wave.faces = faces.at(word);
+  } else if (terms.contains(word)) {
+    configuration.wave.term = terms.at(word);
   } else if (word == "plateaus") {
     configuration.wave.plateaus = true;
   } else if (word == "deep") {

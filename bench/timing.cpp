@@ -46,6 +46,8 @@ class Runner {
     const double each = seconds / static_cast<double>(state.iterations());
     state.SetLabel(workload_->iterate().backend().name());
     if (pass_.trips == 0) return;
+    if (workload_->problem().has_joint_law())
+      state.counters["units"] = workload_->iterate().hidden().front().width;
     state.counters["points"] = workload_->points();
     state.counters["ps_a_point"] = 1e12 * each / workload_->points();
     state.counters["bytes_a_second"] = workload_->bytes(pass_) / each;

@@ -14,6 +14,9 @@ namespace {
 
 using std::numbers::pi;
 
+/// With this transfer, the second mode of a unit axis is sin(3π x / 2 + π / 4).
+constexpr double kTransfer = 1.5 * pi;
+
 Values even_times(int steps, double end) {
   return to_values(Vector::LinSpaced(steps + 1, 0, end));
 }
@@ -41,6 +44,7 @@ Axis unit_axis(int size, Faces faces) {
   const Face unknown{.kind = Boundary::dirichlet};
   const Face closed{.kind = Boundary::neumann};
   const Face wrapped{.kind = Boundary::periodic};
+  const Face leaking{.kind = Boundary::robin, .transfer = kTransfer};
   const auto count = static_cast<std::size_t>(size);
   const double half = 0.5 / size;
   switch (faces) {
@@ -54,6 +58,8 @@ Axis unit_axis(int size, Faces faces) {
       return {count, half, 1 - half, closed, closed, Centering::cell};
     case Faces::mixed:
       return {count, half, 1 - half, zero, closed, Centering::cell};
+    case Faces::robin:
+      return {count, half, 1 - half, leaking, leaking, Centering::cell};
     default:
       return {count, half, 1 - half, zero, zero, Centering::cell};
   }
@@ -62,19 +68,84 @@ Axis unit_axis(int size, Faces faces) {
 std::vector<Axis> unit_box(const std::vector<int>& sizes, Faces faces) {
   std::vector<Axis> axes;
   for (const int size : sizes) axes.push_back(unit_axis(size, faces));
+  if (faces == Faces::radial) {
+    axes[0].symmetry = Symmetry::radial;
+    axes[0].low = {};
+  }
   return axes;
 }
 
-/// An eigenfunction of the Laplacian that meets the faces' conditions, in C order.
-Vector standing_wave(const std::vector<Axis>& axes) {
+/// A wave that meets the faces' conditions, in C order. Its harmonics do so between like faces but Robin's.
+Vector standing_wave(const std::vector<Axis>& axes, int harmonic) {
   Vector wave = Vector::Ones(1);
   for (const Axis& axis : axes) {
-    const double phase = axis.low.kind == Boundary::neumann ? pi / 2 : 0;
-    const double wavenumber = axis.low.kind == axis.high.kind ? 2 * pi : 1.5 * pi;
+    const bool robin = axis.low.kind == Boundary::robin;
+    const double phase = robin ? pi / 4 : axis.low.kind == Boundary::neumann ? pi / 2 : 0;
+    const double wavenumber = harmonic * (axis.low.kind == axis.high.kind && !robin ? 2 * pi : 1.5 * pi);
     const Vector x = Vector::LinSpaced(static_cast<Index>(axis.size), axis.first, axis.last);
     wave = Vector(Matrix((wavenumber * x.array() + phase).sin().matrix() * wave.transpose()).reshaped());
   }
   return wave;
+}
+
+/// One in a ball that nearly fills the unit box, and zero outside it.
+Array ball(const std::vector<Axis>& axes) {
+  Array inside;
+  Vector squares = Vector::Zero(1);
+  for (const Axis& axis : axes) {
+    const Vector x = Vector::LinSpaced(static_cast<Index>(axis.size), axis.first - 0.5, axis.last - 0.5);
+    squares =
+        Vector(Matrix(x.cwiseAbs2().replicate(1, squares.size()).rowwise() + squares.transpose()).reshaped());
+    inside.shape.push_back(axis.size);
+  }
+  inside.values = to_values((squares.array() < 0.45 * 0.45).cast<double>());
+  return inside;
+}
+
+void add_term(const Wave& wave, Problem& problem) {
+  Model& model = problem.model;
+  switch (wave.term) {
+    case Term::none:
+      break;
+    case Term::two_species:
+    case Term::three_species:
+      // Each species is a harmonic of the first, and diffuses at the same rate.
+      for (int s = 0; s < wave.species(); ++s)
+        model.species.push_back({.name = {"uvw"[s]}, .diffusion = 1.0 / ((s + 1) * (s + 1))});
+      break;
+    case Term::gradient_square:
+      model.gradient = GradientInput::square;
+      break;
+    case Term::gradient:
+      model.gradient = GradientInput::components;
+      break;
+    case Term::diffusion_factor:
+      model.diffusion = Unknown{};
+      model.diffusion_factor = Unknown{};
+      break;
+    case Term::time_factor:
+      model.diffusion = Unknown{};
+      model.time_factor = Unknown{};
+      break;
+    case Term::advection:
+      model.velocity.assign(problem.axes.size(), Unknown{});
+      break;
+    case Term::known_field:
+      model.diffusion_field = Function{[](double, double x, double, double) { return 0.5 + x; }};
+      break;
+    case Term::unknown_field:
+      model.diffusion = Unknown{};
+      model.diffusion_field = Unknown{};
+      break;
+    case Term::domain:
+      problem.domain = ball(problem.axes);
+      break;
+    case Term::known_law:
+      model.known_law = {
+          .constants = {Unknown{.start = 1}, Unknown{.start = 2}},
+          .evaluate = [](double u, std::span<const double> k) { return k[0] * u * (1 - u / k[1]); }};
+      break;
+  }
 }
 
 double bistable_law(double u) {
@@ -107,11 +178,11 @@ Vector resampled(Vector frame, const std::vector<Matrix>& maps) {
 
 }  // namespace
 
-void require_room(const Size& size, int experiments, Device device) {
+void require_room(const Size& size, int entries, Device device) {
   constexpr double kArrays = 7;
   Discretisation discretisation{.device = device};
   const std::unique_ptr<Backend> backend = open_backend(discretisation, Precision::float32);
-  const double array = sizeof(float) * size.samples() * experiments;
+  const double array = sizeof(float) * size.samples() * entries;
   require_memory(*backend, discretisation.device, {.device = kArrays * array, .host = array});
 }
 
@@ -125,9 +196,10 @@ Problem wave_problem(const Size& size, const Wave& wave) {
   constexpr double kEndTime = 0.1;
   Problem problem{.axes = unit_box(size.axes, wave.faces),
                   .model = {.diffusion = 1.0, .potential = Unknown{0, 10}, .source = Unknown{}}};
-  Vector shape = standing_wave(problem.axes);
-  if (wave.plateaus) shape = (100 * shape).array().tanh();
-  for (int m = 0; m < wave.experiments; ++m) {
+  add_term(wave, problem);
+  for (int m = 0; m < wave.experiments * wave.species(); ++m) {
+    Vector shape = standing_wave(problem.axes, 1 + m % wave.species());
+    if (wave.plateaus) shape = (100 * shape).array().tanh();
     Experiment& experiment = problem.experiments.emplace_back();
     experiment.times = even_times(size.steps, kEndTime);
     experiment.noise = kNoise;

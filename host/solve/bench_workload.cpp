@@ -8,18 +8,19 @@ namespace pdeid::bench {
 namespace {
 
 Problem problem_for(const Configuration& configuration) {
-  require_room(configuration.size, configuration.wave.experiments, configuration.discretisation.device);
-  return wave_problem(configuration.size, configuration.wave);
+  const Wave& wave = configuration.wave;
+  require_room(configuration.size, wave.experiments * wave.species(), configuration.discretisation.device);
+  return wave_problem(configuration.size, wave);
 }
 
-Options endless_landweber(const Configuration& configuration) {
+Options endless_landweber(const Configuration& configuration, const Problem& problem) {
   Options options{.method = Method::landweber,
                   .discretisation = configuration.discretisation,
                   .max_iterations = 1'000'000'000,
-                  .network = configuration.network,
                   .noise_model = NoiseModel::constant,
                   .landweber = {.stopping = Stopping::count}};
   options.discretisation.time_steps = configuration.size.steps;
+  if (!problem.has_joint_law()) options.network = configuration.network;
   return options;
 }
 
@@ -27,7 +28,7 @@ Options endless_landweber(const Configuration& configuration) {
 
 Workload::Workload(const Configuration& configuration)
     : problem_(problem_for(configuration)),
-      setup_(problem_, endless_landweber(configuration)),
+      setup_(problem_, endless_landweber(configuration, problem_)),
       iterate_(setup_.start()),
       plain_options_(setup_.options()) {
   plain_options_.landweber.plain = true;
@@ -53,16 +54,19 @@ Pass Workload::iteration(bool plain) {
   };
   const double first = cost_after(1);
   if (!(cost_after(4) < first)) throw std::runtime_error("the cost does not fall");
-  // The residual, the weights, the adjoint, the time solve, the update, and four transforms.
+  // The residual, the weights, the adjoint, the time solve, the update, and four transforms. What a term
+  // adds is not counted.
   return {[iteration] { iteration->step(); }, 2 + 2 + 5 + 6 + 5 + 8 * iterate_.op().grid().dimensions()};
 }
 
 double Workload::points() const {
-  return static_cast<double>(iterate_.op().grid().nodes()) * iterate_.op().levels();
+  return static_cast<double>(iterate_.op().grid().nodes()) * iterate_.op().levels() /
+         static_cast<double>(problem_.species_count());
 }
 
 double Workload::bytes(const Pass& pass) const {
-  return points() * pass.trips * static_cast<double>(iterate_.backend().real_bytes());
+  return points() * pass.trips *
+         static_cast<double>(problem_.species_count() * iterate_.backend().real_bytes());
 }
 
 int Workload::batch() const {

@@ -14,6 +14,7 @@ struct Configuration {
   Size size;
   Discretisation discretisation;
   Wave wave;
+  /// Of a law of u alone. A joint law has the library's own.
   std::vector<HiddenLayer> network{{.width = 32}, {.width = 32}};
 };
 
@@ -37,7 +38,7 @@ class Workload {
   /// Throws unless the first few iterations lower the cost.
   [[nodiscard]] Pass iteration(bool plain);
 
-  /// Nodes times levels, without padding.
+  /// Nodes times levels, without padding. A point holds all the species.
   [[nodiscard]] double points() const;
   [[nodiscard]] double bytes(const Pass& pass) const;
   /// The bytes a second that a plain copy of the state reads and writes.
