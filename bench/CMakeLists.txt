@@ -13,3 +13,11 @@ add_test(NAME bench.scenarios
 add_test(NAME bench.solve COMMAND pdeid_bench solve 24x20x16)
 # An error in f below 2%.
 set_tests_properties(bench.solve PROPERTIES PASS_REGULAR_EXPRESSION "\"converged\": true, \"law_error\": 0\\.0[01]")
+
+if(PDEID_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  add_test(NAME bench.peers COMMAND Python::Interpreter -B -m pytest -q -p no:cacheprovider
+                                    ${PROJECT_SOURCE_DIR}/tests/bench)
+  set_tests_properties(bench.peers PROPERTIES ENVIRONMENT
+                       "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR};JAX_PLATFORMS=cpu")
+endif()

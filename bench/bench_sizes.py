@@ -16,6 +16,8 @@ class Sizes:
     batch: str
     # Series of growing axes.
     growth: list[list[str]]
+    # Of the iterations with further terms, in two dimensions.
+    terms: str
     # None stands for all.
     cases: list[str] | None
     solve: str
@@ -38,6 +40,7 @@ SIZES = {
         network="63x50",
         batch="17x8,experiments=4",
         growth=[["32x16,experiments=2", "64x16"]],
+        terms="24x20x8",
         cases=["cubic_1d"],
         solve="24x20x16",
         largest_landweber="24x20x16",
@@ -59,6 +62,7 @@ SIZES = {
             ["256x256x64", "1024x1024x2"],
             ["256x32,experiments=256", "4096x32,experiments=16", "65536x32"],
         ],
+        terms="128x128x64",
         cases=None,
         solve="128x128x64",
         largest_landweber="128x128x128",
@@ -80,6 +84,7 @@ SIZES = {
             ["256x256x1024", "1024x1024x64", "4096x4096x4"],
             ["256x256,experiments=256", "4096x256,experiments=16", "65536x256"],
         ],
+        terms="512x512x128",
         cases=None,
         solve="512x512x256",
         largest_landweber="2048x2048x512",

@@ -68,8 +68,8 @@ for part in ${PARTS:-tests sanitizer hard measure}; do
         sanitizer=(compute-sanitizer --tool "$tool" --error-exitcode 1)
         # The sanitizer would count the failure that one test provokes.
         logged "kernel-$tool" "${sanitizer[@]}" "$bin/kernel_tests" --gtest_filter='*/cuda-*RunsOut*' --gtest_brief=1
-        logged "model-$tool" "${sanitizer[@]}" "$bin/model_tests" --gtest_filter='*TheCpu*/cuda:*Spread*/cuda' \
-          --gtest_brief=1
+        logged "model-$tool" "${sanitizer[@]}" "$bin/model_tests" --gtest_brief=1 \
+          --gtest_filter='*TheCpu*/cuda:*Spread*/cuda:*LinearisationAndAdjoint*/cuda'
       done
       ;;
     hard) logged hard "$python" "$here/../tests/cases/hard.py" run "$scratch/hard" "$bin/pdeid" -- --device "$device" ;;

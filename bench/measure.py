@@ -14,6 +14,7 @@ from pathlib import Path
 
 import iteration_parts
 import solve_parts
+import term_parts
 from bench_rig import HERE, Record, Rig
 from bench_sizes import SIZES
 
@@ -29,6 +30,7 @@ PARTS = {
         iteration_parts.variations,
         iteration_parts.network,
         iteration_parts.growth,
+        term_parts.terms,
         solve_parts.solve,
         solve_parts.repeats,
         solve_parts.commands,

@@ -54,6 +54,15 @@ class Jax:
         rows = (factors, terms)
         return self.jax.lax.scan(advance, 0 * terms[0], rows, reverse=reverse, unroll=1 + 7 * self.on_gpu)[1]
 
+    def differentiable(self, function: Callable[..., tuple[Any, Callable[..., Any]]]) -> Callable[..., Any]:
+        """From a function that returns its value and its own pull-back. XLA merges the two calls."""
+        wrapped = self.jax.custom_vjp(lambda *arguments: function(*arguments)[0])
+        wrapped.defvjp(
+            lambda *arguments: (wrapped(*arguments), arguments),
+            lambda arguments, cotangent: function(*arguments)[1](cotangent),
+        )
+        return wrapped
+
     def loop(self, step: Step, start: State, data: Any, count: int) -> Callable[[], State]:
         """Each call runs `count` more iterations, and waits for them."""
         jax, state = self.jax, self.jax.tree.map(self.xp.copy, start)

@@ -17,27 +17,39 @@ import scipy.linalg
 # A NumPy, JAX or PyTorch array.
 Tensor = Any
 Layers = Sequence[tuple[Tensor, Tensor]]
+# Of the scenarios that are systems.
+SPECIES = {"two_species": 2, "three_species": 3}
 
 
 @dataclass
 class Line:
     """An axis's unknown nodes. `ends` is periodic, neumann or dirichlet, with faces half a spacing beyond the
-    outer nodes, or nodes, with zero values a whole spacing beyond."""
+    outer nodes, or nodes, with zero values a whole spacing beyond. With order 2 it may also be robin, or
+    radial, which runs from a cylinder's axis to a zero value."""
 
     size: int
     spacing: float
     ends: str
     order: int = 2
+    transfer: float = 0
+
+    def volumes(self) -> Tensor:
+        return (2 * np.arange(self.size) + 1) / self.size if self.ends == "radial" else np.ones(self.size)
 
     def modes(self) -> tuple[Tensor, Tensor]:
-        """The eigenvalues of minus the Laplacian in rising order, and its orthonormal eigenvectors."""
-        second = 2 * np.eye(self.size) - np.eye(self.size, k=1) - np.eye(self.size, k=-1)
+        """The eigenvalues of minus the Laplacian in rising order, and its eigenvectors, which are orthonormal
+        under the volumes."""
+        areas = np.linspace(0, 2, self.size + 1) if self.ends == "radial" else np.ones(self.size + 1)
+        # An outer face's flux, over that to a zero value a whole spacing away.
+        leak = self.transfer * self.spacing / (1 + self.transfer * self.spacing / 2)
+        areas[[0, -1]] *= {"dirichlet": 2, "radial": 2, "neumann": 0, "robin": leak}.get(self.ends, 1)
+        second = np.diag(areas[:-1] + areas[1:]) - np.diag(areas[1:-1], 1) - np.diag(areas[1:-1], -1)
         if self.ends == "periodic":
             second[0, -1] = second[-1, 0] = -1
-        second[[0, -1], [0, -1]] += {"dirichlet": 1, "neumann": -1}.get(self.ends, 0)
-        mu, vectors = np.linalg.eigh(second)
+        roots = np.sqrt(self.volumes())[:, None]
+        mu, vectors = np.linalg.eigh(second / roots / roots.T)
         series = mu + (self.order >= 4) * mu**2 / 12 + (self.order >= 6) * mu**3 / 90
-        return np.maximum(series, 0) / self.spacing**2, vectors
+        return np.maximum(series, 0) / self.spacing**2, vectors / roots
 
 
 def before(v: Tensor, axis: int) -> Tensor:
@@ -49,13 +61,19 @@ def after(v: Tensor, axis: int) -> Tensor:
 
 
 class Mesh:
-    """Space and time, for arrays whose last axes are (t, x, y, z)."""
+    """Space and time, for arrays whose last axes are (t, x, y, z), or in a system (t, species, x, y, z)."""
 
-    def __init__(self, lines: Sequence[Line], times: Tensor, framework: Any, batched: bool = True) -> None:
+    def __init__(
+        self, lines: Sequence[Line], times: Tensor, framework: Any, batched: bool = True, system: bool = False
+    ) -> None:
         self.xp, self.batched, array = framework.xp, batched, framework.array
         values, vectors = zip(*(line.modes() for line in lines), strict=True)
-        self.time_axis = -1 - len(lines)
+        self.time_axis = -1 - system - len(lines)
         self.bases = [array(basis) for basis in vectors]
+        self.weighted_bases = [
+            array(line.volumes()[:, None] * host) if line.ends == "radial" else basis
+            for line, host, basis in zip(lines, vectors, self.bases, strict=True)
+        ]
         self.spectrum: Tensor = sum(np.meshgrid(*values, indexing="ij"))
         self.eigenvalues = array(self.spectrum)
 
@@ -63,7 +81,7 @@ class Mesh:
         difference = np.diff(np.eye(len(times)), axis=0)
         self.trapezoid = np.convolve(steps, [0.5, 0.5])
         mu, in_time = scipy.linalg.eigh(difference.T @ (difference / steps[:, None]), np.diag(self.trapezoid))
-        self.column = (-1,) + (1,) * len(lines)
+        self.column = (-1,) + (1,) * (system + len(lines))
         self.host_steps = steps.reshape(self.column)
         self.steps = array(self.host_steps)
         self.time_eigenvalues = array(np.maximum(mu, 0).reshape(self.column))
@@ -79,7 +97,7 @@ class Mesh:
         return (left @ lines).reshape(v.shape)
 
     def to_modes(self, v: Tensor) -> Tensor:
-        for axis, basis in enumerate(self.bases, -len(self.bases)):
+        for axis, basis in enumerate(self.weighted_bases, -len(self.bases)):
             v = self.along(v, basis, axis)
         return v
 
@@ -124,56 +142,6 @@ def random_layers(widths: Sequence[int]) -> Layers:
         (0.3 * rng.standard_normal((inputs, outputs)), 0.3 * rng.standard_normal(outputs))
         for inputs, outputs in zip(widths, widths[1:], strict=False)
     ]
-
-
-class Table:
-    """Cubic Lagrange interpolation on even knots. `to_index` truncates to integers."""
-
-    # From four neighbouring knots to the coefficients of 1, t, t² and t³.
-    POWERS = np.linalg.inv(np.vander([-1, 0, 1, 2], increasing=True)).tolist()
-
-    def __init__(self, xp: ModuleType, knots: Tensor, to_index: Callable[[Tensor], Tensor]) -> None:
-        self.xp, self.to_index = xp, to_index
-        self.intervals = len(knots) - 3
-        self.start, self.density = float(knots[1]), float(1 / (knots[1] - knots[0]))
-
-    def coefficients(self, values: Tensor) -> list[Tensor]:
-        """For each power, its coefficient in every interval."""
-        return [
-            sum(weight * values[k : k + self.intervals] for k, weight in enumerate(row))
-            for row in self.POWERS
-        ]
-
-    def locate(self, u: Tensor) -> tuple[Tensor, Tensor]:
-        x = self.xp.clip((u - self.start) * self.density, 0, self.intervals)
-        interval = self.to_index(self.xp.clip(x, 0, self.intervals - 1))
-        return interval, x - interval
-
-    def value(self, c: Sequence[Tensor], t: Tensor) -> Tensor:
-        return c[0] + t * (c[1] + t * (c[2] + t * c[3]))
-
-    def slope(self, c: Sequence[Tensor], t: Tensor) -> Tensor:
-        return (c[1] + t * (2 * c[2] + 3 * t * c[3])) * self.density
-
-
-def spread(framework: Any, how: str, intervals: int, interval: Tensor, t: Tensor, amount: Tensor) -> Tensor:
-    """The sums of amount, amount t, amount t² and amount t³ over each interval, as a row for each."""
-    xp = framework.xp
-    interval, t, moments = interval.reshape(-1), t.reshape(-1, 1), amount.reshape(-1, 1)
-    for power in range(3):
-        moments = moments * xp.where(framework.arange(4) > power, t, 1)
-    if how == "rows":
-        return framework.add_at(intervals, interval, moments)
-    if how == "copies":
-        # Neighbours add to different copies of the bins, so they do not wait for each other.
-        copies = 1024 if framework.on_gpu else 8
-        bins = interval + intervals * (framework.arange(len(interval)) % copies)
-        return framework.add_at(copies * intervals, bins, moments).reshape(copies, intervals, 4).sum(0)
-    # A product of two narrow one-hot factors, for the high and the low digit of the interval.
-    low = 8
-    left = xp.where(interval[:, None] // low == framework.arange(-(-intervals // low)), xp.ones_like(t), 0)
-    right = xp.where((interval[:, None] % low == framework.arange(low))[..., None], moments[:, None], 0)
-    return (left.T @ right.reshape(-1, 4 * low)).reshape(-1, 4)[:intervals]
 
 
 def median_seconds(run: Callable[[], object], least_total: float = 0.2) -> float:

@@ -2,18 +2,18 @@
 """Runs one peer and prints its result as JSON. Each run is a process, so that none keeps the GPU's memory.
 
   peers.py given jax|torch|torch-compile SIZE MODE ...    landweber_peer.py, in the fastest of the modes
-  peers.py best jax|torch SIZE [CHOICE=WAY,... ...]       fast_landweber.py, with its ways chosen by timing
+  peers.py best jax|torch SCENARIO [CHOICE=WAY,... ...]   fast_landweber.py, with its ways chosen by timing
   peers.py check jax|torch FILE [all]                     its iterates against `pdeid_bench iterates`
   peers.py network SIZE                                   a 1-32-32-1 network's value and gradients in JAX
   peers.py peak                                           the arithmetic rate of a large matrix product
 
-A size is written as for pdeid_bench. JAX_PLATFORMS=cpu and CUDA_VISIBLE_DEVICES= keep the peers off the GPU.
+A size is written as for pdeid_bench, and so is a scenario: a size, or in JAX one with a term, as in
+64x64x32,gradient,float64,units=96. JAX_PLATFORMS=cpu and CUDA_VISIBLE_DEVICES= keep the peers off the GPU.
 """
 
 import dataclasses
 import functools
 import json
-import math
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -22,16 +22,11 @@ from typing import Any
 import fast_landweber
 import landweber_peer
 import numpy as np
-from peer_frameworks import FRAMEWORKS, Jax
+from peer_frameworks import FRAMEWORKS, Jax, State
 from peer_model import Line, Tensor, median_seconds, network, random_layers
+from peer_workload import Workload, parse_size
 
 Record = dict[str, Any]
-
-
-def parse_size(size: str) -> tuple[tuple[int, ...], int, int]:
-    """The shape of a frame, the steps and the points."""
-    *shape, steps = map(int, size.split("x"))
-    return tuple(shape), steps, math.prod(shape) * (steps + 1)
 
 
 def batch_for(points: int, on_gpu: bool) -> int:
@@ -76,51 +71,29 @@ def given(name: str, size: str, *modes: str) -> Record:
     return winner(fastest({mode: functools.partial(timer, mode) for mode in modes}))
 
 
-def wave_problem(shape: tuple[int, ...], steps: int) -> tuple[fast_landweber.Problem, dict[str, Tensor]]:
-    """The given peer's problem, and its start."""
-    centres = np.meshgrid(*[(np.arange(n) + 0.5) / n for n in shape], indexing="ij")
-    wave = np.prod([np.sin(2 * np.pi * x) for x in centres], axis=0).astype("f4")
-    clean = np.multiply.outer(np.linspace(1.5, 0.5, steps + 1, dtype="f4"), wave)
-    problem = fast_landweber.Problem(
-        lines=[Line(n, 1 / n, "dirichlet") for n in shape],
-        times=np.linspace(0, landweber_peer.END_TIME, steps + 1),
-        data=clean + 0.01 * np.random.default_rng(0).standard_normal(clean.shape, dtype="f4"),
-        observed=np.ones(steps + 1),
-        knots=np.linspace(-landweber_peer.U_RANGE, landweber_peer.U_RANGE, landweber_peer.KNOTS),
-        diffusion=1,
-        equation_weight=steps / landweber_peer.END_TIME,
-        step=landweber_peer.STEP,
-        potential_bounds=(0, 10),
-    )
-    weights = np.concatenate(
-        [part.ravel() for layer in random_layers(fast_landweber.WIDTHS) for part in layer]
-    )
-    fields = {"potential": 0 * wave, "source": 0 * wave, "initial": 0.9 * clean[0]}
-    return problem, {"state": 0.9 * clean, "weights": weights, **fields}
-
-
 def spelt(variant: dict[str, str]) -> str:
     return " ".join(f"{choice}={way}" for choice, way in variant.items())
 
 
-def best(name: str, size: str, *fixed: str) -> Record:
-    """Tries the ways of one choice after another, and keeps each that wins."""
-    framework = FRAMEWORKS[name]()
-    shape, steps, points = parse_size(size)
-    problem, unknowns = wave_problem(shape, steps)
-    batch = batch_for(points, framework.on_gpu)
-    choices = fast_landweber.choices(framework)
+def best(name: str, scenario: str, *fixed: str) -> Record:
+    """Tries the ways of one choice after another, and keeps each that wins. `fixed` narrows a choice, unless
+    the scenario has none of those ways."""
+    workload = Workload(name, scenario)
+    framework, choices, every = workload.framework, workload.choices(), workload.choices()
     for word in fixed:
         choice, listed = word.split("=")
-        choices[choice] = listed.split(",")
+        choices[choice] = [way for way in listed.split(",") if way in every[choice]] or every[choice]
 
     @functools.cache
     def timer(words: str) -> float:
         variant = dict(word.split("=") for word in words.split())
-        mesh, step, constants = fast_landweber.build(framework, problem, variant)
-        run = framework.loop(step, fast_landweber.start_state(framework, mesh, unknowns), constants, batch)
-        seconds = median_seconds(run) / batch
-        require_finite(bool(framework.xp.isfinite(run()["modes"]).all()))
+        # The network at every point takes so long that one iteration hides the call.
+        batch = 1 if variant.get("law", "").isdigit() else batch_for(workload.points, framework.on_gpu)
+        iteration, start = workload.iteration(variant)
+        run = framework.loop(iteration.step, start, iteration.constants, batch)
+        last: State = {}
+        seconds = median_seconds(lambda: last.update(run())) / batch
+        require_finite(bool(framework.xp.isfinite(last["modes"]).all()))
         return seconds
 
     variant, times = {choice: ways[0] for choice, ways in choices.items()}, {}
@@ -170,12 +143,13 @@ def check(name: str, path: str, every_way: str = "") -> Record:
     problem, (start, *wanted) = read_dump(json.loads(Path(path).read_text()))
 
     def iterates(problem: fast_landweber.Problem, variant: dict[str, str], count: int) -> list[Record]:
-        mesh, step, constants = fast_landweber.build(framework, problem, variant)
-        run = framework.loop(step, fast_landweber.start_state(framework, mesh, start), constants, 1)
+        law = fast_landweber.network_law(framework, problem, variant)
+        iteration = fast_landweber.Iteration(framework, problem, variant, law)
+        run = framework.loop(iteration.step, iteration.start(start), iteration.constants, 1)
         found = []
         for _ in range(count):
             state = dict(run())
-            state["state"] = mesh.from_modes(state.pop("modes"))
+            state["state"] = iteration.mesh.from_modes(state.pop("modes"))
             found.append({key: framework.numpy(value).copy() for key, value in state.items()})
         return found
 

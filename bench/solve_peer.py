@@ -15,8 +15,6 @@ equation rises in stages.
 import json
 import sys
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -25,84 +23,19 @@ import jax.flatten_util
 import jax.numpy as jnp
 import numpy as np
 import scipy.interpolate
-import scipy.io
 import scipy.ndimage
-import tomllib
-from jax.example_libraries import optimizers
+from peer_case import Case, read_case
 from peer_frameworks import Jax
-from peer_model import Line, Mesh, Table, Tensor, both_ends, factorise, spread
+from peer_model import Line, Mesh, Tensor, both_ends, factorise
+from peer_optimisers import adam, lbfgs
+from peer_table import Table
 
 FEWEST_STEPS, WIDTH, KNOTS = 32, 32, 256
 # The weight of greatest evidence makes a penalty this large, for each of its function's arguments.
 EFFECTIVE_PARAMETERS = 8
 # The equation's weight in each stage, as a multiple of κ.
 STAGES = (0.1, 3, 100)
-ADAM_STEPS, MOST_TRIALS, HISTORY = 20, 500, 10
-
-Objective = Callable[[Tensor], tuple[Tensor, Tensor]]
-
-
-@dataclass
-class Case:
-    """Scaled as in pdeid, but not shifted. `data` is (experiment, t, x, y, z), less the nodes that hold
-    values. `found` holds pdeid's law and fields."""
-
-    lines: list[Line]
-    times: Tensor
-    data: Tensor
-    model: dict[str, Any]
-    summary: dict[str, Any]
-    found: dict[str, Tensor]
-    transposed: bool
-    duration: float
-    side: float
-    scale: float
-
-
-def read_case(folder: Path) -> Case:
-    def array(entry: Any) -> Tensor:
-        if not isinstance(entry, str):
-            return np.array(entry)
-        file, _, name = entry.partition(":")
-        return scipy.io.loadmat(folder / file)[name] if name else np.load(folder / file)
-
-    problem = tomllib.loads((folder / "problem.toml").read_text())
-    grid, experiments = problem["grid"], problem["experiment"]
-    transposed = experiments[0]["axes"] == "xt"
-    data = np.array([array(one["data"]).T if transposed else array(one["data"]) for one in experiments])
-    extents = [np.ptp(array(grid[name])) for name in "xyz" if name in grid]
-    walls = grid["boundary"] == "dirichlet"
-    lines = [
-        Line(
-            n - 2 * walls,
-            extent / max(extents) / (n - 1),
-            "nodes" if walls else grid["boundary"],
-            6 - 2 * walls,
-        )
-        for n, extent in zip(data.shape[2:], extents, strict=True)
-    ]
-    inner: Any = (..., *[slice(1, -1) if walls else slice(None)] * len(lines))
-    times, scale = array(grid["t"]).ravel(), np.nanmax(data) - np.nanmin(data)
-    u, f = np.loadtxt(folder / "out" / "reaction.csv", delimiter=",", skiprows=1, usecols=(0, 1)).T
-    states = np.array([array(f"out/state_{m}.npy") for m in range(len(data))])
-    found = {"u": u / scale, "f": f * np.ptp(times) / scale}
-    found["initial"] = (states[..., 0] if transposed else states[:, 0])[inner] / scale
-    for name, unit in (("potential", 1), ("source", scale)):
-        if name in problem["model"]:
-            found[name] = array(f"out/{name}.npy")[inner] * np.ptp(times) / unit
-    summary = json.loads((folder / "out" / "summary.json").read_text())
-    return Case(
-        lines,
-        (times - times[0]) / np.ptp(times),
-        data[inner] / scale,
-        problem["model"],
-        summary,
-        found,
-        transposed,
-        np.ptp(times),
-        max(extents),
-        scale,
-    )
+ADAM_STEPS = 20
 
 
 def smoothed(data: Tensor) -> Tensor:
@@ -141,7 +74,9 @@ class Functional:
         # pdeid's network: one layer of evenly spaced units, whose output layer is trained.
         low, high = self.start.min() - 0.1, self.start.max() + 0.1
         self.knots = np.linspace(low, high, KNOTS)
-        self.table = Table(jnp, self.knots, framework.to_index)
+        self.table = Table(
+            framework, self.knots, {"gather": "rows", "spread": "copies" if framework.on_gpu else "rows"}
+        )
         units = np.tanh(0.5 * (WIDTH * (self.knots[:, None] - low) / (high - low) - np.arange(WIDTH) - 0.5))
         features = np.c_[units, np.ones(KNOTS)]
         u, f = case.found["u"], case.found["f"]
@@ -211,22 +146,7 @@ class Functional:
         return jax.tree.map(jnp.add, point, change)
 
     def law(self, values: Tensor, u: Tensor) -> Tensor:
-        table, framework = self.table, self.framework
-
-        def forward(cubics: Tensor, u: Tensor) -> Any:
-            interval, t = table.locate(u)
-            rows = framework.take(cubics, interval)
-            cubic = [rows[..., k] for k in range(4)]
-            return table.value(cubic, t), (interval, t, table.slope(cubic, t))
-
-        def backward(saved: Any, cotangent: Tensor) -> tuple[Tensor, Tensor]:
-            interval, t, slope = saved
-            how = "copies" if framework.on_gpu else "rows"
-            return spread(framework, how, table.intervals, interval, t, cotangent), slope * cotangent
-
-        gather = jax.custom_vjp(lambda cubics, u: forward(cubics, u)[0])
-        gather.defvjp(forward, backward)
-        return gather(jnp.stack(table.coefficients(values), -1), u)
+        return self.framework.differentiable(self.table.lookup)(self.table.cubics(values[:, None]), [u])[0]
 
     def cost(self, point: dict[str, Tensor], weight: Tensor, data: Tensor) -> Tensor:
         array, mesh = self.framework.array, self.mesh
@@ -260,77 +180,6 @@ class Functional:
         )
         diffusion = float(point.get("diffusion", self.diffusion)) * case.side**2 / case.duration
         (out / "summary.json").write_text(json.dumps({"diffusion": diffusion}))
-
-
-def adam(objective: Objective, x: Tensor, steps: Tensor) -> Tensor:
-    """The unknowns are whitened, so the cost tells how far they have to go."""
-    start, update, position = optimizers.adam(1)
-
-    def step(k: Tensor, carry: Any) -> Any:
-        state, length = carry
-        value, gradient = objective(length * position(state))
-        return update(k, gradient, state), jnp.where(k == 0, 0.1 * jnp.sqrt(value / len(x)), length)
-
-    state, length = jax.lax.fori_loop(0, steps, step, (start(x), jnp.zeros((), x.dtype)))
-    return length * position(state)
-
-
-def lbfgs(objective: Objective, x: Tensor) -> tuple[Tensor, Tensor]:
-    """Each trip tries one point, and halves the step if that fails. Returns the end and the trips.
-
-    It stops when the recent steps have gained less than a tenth of a noise variance. Gains are taken from the
-    slopes at both ends of a step, since rounding hides them in the cost."""
-
-    def direction(s: dict[str, Tensor]) -> Tensor:
-        def row(k: Tensor) -> Tensor:
-            return (s["count"] - 1 - k) % HISTORY
-
-        def back(k: Tensor, carry: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
-            q, alphas = carry
-            alpha = s["rho"][row(k)] * (s["steps"][row(k)] @ q)
-            return q - alpha * s["changes"][row(k)], alphas.at[k].set(alpha)
-
-        def forth(j: Tensor, q: Tensor) -> Tensor:
-            k = HISTORY - 1 - j
-            return q + (alphas[k] - s["rho"][row(k)] * (s["changes"][row(k)] @ q)) * s["steps"][row(k)]
-
-        q, alphas = jax.lax.fori_loop(0, HISTORY, back, (-s["gradient"], 0 * s["rho"]))
-        return jax.lax.fori_loop(0, HISTORY, forth, s["scale"] * q)
-
-    def trip(s: dict[str, Tensor]) -> dict[str, Tensor]:
-        step = s["length"] * direction(s)
-        value, gradient = objective(s["x"] + step)
-        change, gain = gradient - s["gradient"], -(gradient + s["gradient"]) @ step / 2
-        # The first trip has no gradient yet, so it stays where it is.
-        good = (s["trips"] == 0) | ((gain > 0) & (value <= s["value"] * (1 + 1e-4)))
-        curvature, row = step @ change, s["count"] % HISTORY
-        learn = good & (curvature > 0)
-        return {
-            "x": jnp.where(good, s["x"] + step, s["x"]),
-            "value": jnp.where(good, value, s["value"]),
-            "gradient": jnp.where(good, gradient, s["gradient"]),
-            "steps": s["steps"].at[row].set(jnp.where(learn, step, 0)),
-            "changes": s["changes"].at[row].set(jnp.where(learn, change, 0)),
-            "rho": s["rho"].at[row].set(jnp.where(learn, 1 / curvature, 0)),
-            "scale": jnp.where(learn, curvature / (change @ change), s["scale"]),
-            "count": s["count"] + learn,
-            "length": jnp.where(good, 1, s["length"] / 2),
-            "gains": s["gains"].at[s["trips"] % len(s["gains"])].set(jnp.where(good, gain, 0)),
-            "trips": s["trips"] + 1,
-        }
-
-    one, history = jnp.ones((), x.dtype), jnp.zeros((HISTORY, len(x)), x.dtype)
-    start = {
-        "x": x,
-        "value": one,
-        "gradient": 0 * x,
-        "steps": history,
-        "changes": history,
-        "rho": history[:, 0],
-    }
-    start |= {"scale": one / 4, "count": 0, "length": one, "gains": jnp.ones(20, x.dtype), "trips": 0}
-    end = jax.lax.while_loop(lambda s: (s["trips"] < MOST_TRIALS) & (s["gains"].sum() > 0.05), trip, start)
-    return end["x"], end["trips"]
 
 
 def main() -> None:
