@@ -2,9 +2,9 @@
 WERROR ?= OFF
 export PATH := $(PATH):/usr/local/cuda/bin
 VENV := $(CURDIR)/build/venv
-PIP := $(VENV)/bin/pip install --quiet --disable-pip-version-check
+PIP := $(VENV)/bin/pip install --quiet --no-compile --disable-pip-version-check
 
-.PHONY: all packages configure-tests test demo lint package wheel clean
+.PHONY: all packages lint-packages configure-tests test demo lint package wheel clean
 .NOTPARALLEL:
 
 all:
@@ -13,6 +13,9 @@ all:
 
 packages:
 	cmake/install-packages.sh
+
+lint-packages:
+	cmake/install-packages.sh git clang-format-22 clang-tidy-22 libomp-22-dev
 
 $(VENV)/ready: Makefile
 	cmake/install-packages.sh python3-dev python3-venv dpkg-dev file
@@ -32,7 +35,7 @@ demo: packages all
 	build/bin/pdeid fit examples/allen_cahn/problem.toml --out build/demo
 	@echo "The true law is 5u - 5u^3, with D = 0.0001. Open $(CURDIR)/build/demo/report.html in a browser."
 
-lint: configure-tests
+lint: lint-packages configure-tests
 	cmake/lint.sh build
 
 package: all

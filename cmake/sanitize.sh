@@ -5,17 +5,19 @@ cd "$(dirname "$0")/.."
 build=build/sanitize
 
 # Optimising instrumented code takes far longer than these tests run. Assertions in Eigen and libstdc++ are on.
-cmake -S . -B "$build" -G Ninja -DPDEID_CUDA=OFF -DPDEID_TESTS=ON -DCMAKE_BUILD_TYPE=Sanitize \
+cmake -S . -B "$build" -G Ninja -DPDEID_CUDA=OFF -DPDEID_PRECOMPILE=ON -DPDEID_TESTS=ON \
+  -DCMAKE_BUILD_TYPE=Sanitize \
   -DCMAKE_CXX_FLAGS_SANITIZE="-O0 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS" \
   -DCMAKE_PROJECT_pdeid_INCLUDE="$PWD/cmake/Sanitize.cmake"
 cmake --build "$build" --target kernel_tests model_tests io_tests cli_tests
 
 # The command's tests run both solvers. Left out are the long fits and sweeps, which reach little more code.
+processors=$(nproc) # nproc obeys OMP_NUM_THREADS, so it comes first.
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 UBSAN_OPTIONS=print_stacktrace=1
-xargs --max-procs="$(nproc)" -L1 sh -c '"$0/bin/$1" --gtest_brief=1 --gtest_filter="$2"' "$build" <<'END'
+xargs --max-procs="$processors" -L1 sh -c '"$0/bin/$1" --gtest_brief=1 --gtest_filter="$2"' "$build" <<'END'
+model_tests -*cuda*:Convergence.*
 cli_tests Commands.*-*Study*:*Alpha*
 cli_tests BadInputs.*:Checkpoints.ADamaged*:Resuming.AfterSigterm*/tikhonov
-model_tests -*cuda*:Convergence.*
 io_tests *-ShortFormula.Finds*:ShortFormula.Intervals*:ShortFormula.Takes*:ShortFormula.Offers*
 kernel_tests -*cuda*
 END
