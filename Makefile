@@ -43,7 +43,7 @@ package: all
 	cpack --config build/CPackConfig.cmake -B build/packages
 
 wheel: packages $(VENV)/ready
-	$(PIP) auditwheel patchelf
+	$(PIP) auditwheel patchelf scikit-build-core wheel
 	cmake/wheel.sh $(VENV)
 
 clean:
