@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "c/barrier.hpp"
+#include "io/result/forward_problem.hpp"
 #include "pdeid/pdeid.hpp"
 
 using pdeid::c::given;
@@ -92,11 +93,30 @@ pdeid_status pdeid_simulate(const pdeid_problem* problem, size_t experiment, pde
     given(law, "law");
     given(state, "state");
     const io::ProblemFile file = given(problem, "problem")->read(io::Purpose::simulate);
+    if (file.problem.has_joint_law())
+      io::reject("this problem's law has several inputs; call pdeid_simulate_joint");
     const pdeid::Array found = pdeid::simulate(
         file.problem, experiment, [&](double u) { return law(context, u); }, file.options.discretisation);
     const pdeid::Array stored = file.layouts[experiment].to_file(found);
     if (stored.values.size() != count)
       io::reject("the state has shape {}, but the count is {}", io::describe(stored.shape), count);
     std::ranges::copy(stored.values, state);
+  });
+}
+
+pdeid_status pdeid_simulate_joint(const pdeid_problem* problem, size_t experiment, pdeid_joint_law law,
+                                  void* context, double* states, size_t count) {
+  return guarded([&] {
+    given(law, "law");
+    given(states, "states");
+    const io::ProblemFile file = given(problem, "problem")->read(io::Purpose::simulate);
+    const auto reaction = [&](std::span<const double> inputs, std::span<double> f) {
+      law(context, inputs.data(), f.data());
+    };
+    const std::vector<pdeid::Array> found = io::simulate_in_layout(file, experiment, reaction, {});
+    if (found.size() * found.front().values.size() != count)
+      io::reject("there are {} states of shape {}, but the count is {}", found.size(),
+                 io::describe(found.front().shape), count);
+    for (const pdeid::Array& state : found) states = std::ranges::copy(state.values, states).out;
   });
 }

@@ -4,7 +4,9 @@
 
 #include "c/barrier.hpp"
 #include "io/problem/result_arrays.hpp"
-#include "io/result/result_json.hpp"
+#include "io/result/forward_problem.hpp"
+#include "io/result/network_json.hpp"
+#include "io/result/summary_json.hpp"
 #include "pdeid/kernels.hpp"
 #include "pdeid/pdeid.hpp"
 
@@ -14,7 +16,7 @@ namespace io = pdeid::io;
 using Json = nlohmann::ordered_json;
 
 struct pdeid_result {
-  /// Without its problem.
+  /// Without its experiments, whose data may be the caller's.
   io::ProblemFile file;
   pdeid::Result result;
   Json summary;
@@ -37,7 +39,7 @@ pdeid_status pdeid_fit(const pdeid_problem* problem, pdeid_result** result) {
     io::ProblemFile file = given(problem, "problem")->read(io::Purpose::fit);
     pdeid::Result found = pdeid::fit(file.problem, file.options);
     Json summary = Json::parse(io::summary_to_json(file, found));
-    file.problem = {};
+    file.problem.experiments.clear();
     return pdeid_result{std::move(file), std::move(found), std::move(summary)};
   });
 }
@@ -80,7 +82,7 @@ pdeid_status pdeid_result_array(pdeid_result* result, const char* name, pdeid_ar
 pdeid_status pdeid_result_network(pdeid_result* result, const char** json) {
   return guarded([&] {
     if (given(result, "result")->network.empty())
-      result->network = io::network_to_json(result->result.network);
+      result->network = io::network_to_json(result->result.network, io::law_names(result->file.problem));
     *given(json, "json") = result->network.c_str();
   });
 }
@@ -89,7 +91,21 @@ pdeid_status pdeid_result_law(const pdeid_result* result, size_t alpha_count, co
                               size_t count, const double* u, double* values, double* slopes) {
   return guarded([&] {
     if (alpha_count > 0) given(alpha, "alpha");
-    const pdeid::Network law = given(result, "result")->result.network.at({alpha, alpha + alpha_count});
+    if (given(result, "result")->file.problem.has_joint_law())
+      io::reject("this law has several inputs; call pdeid_result_joint_law");
+    const pdeid::Network law = result->result.network.at({alpha, alpha + alpha_count});
     pdeid::evaluate(law, count, given(u, "u"), values, slopes);
+  });
+}
+
+pdeid_status pdeid_result_joint_law(const pdeid_result* result, size_t alpha_count, const double* alpha,
+                                    size_t count, const double* inputs, double* values) {
+  return guarded([&] {
+    if (alpha_count > 0) given(alpha, "alpha");
+    given(inputs, "inputs");
+    given(values, "values");
+    const io::LawNames names = io::law_names(given(result, "result")->file.problem);
+    io::evaluate_rows(io::law_at(result->result.network, {alpha, alpha + alpha_count}), names, count, inputs,
+                      values);
   });
 }

@@ -21,7 +21,8 @@ struct Arguments {
   std::string method;
   std::optional<int> max_iterations;
   std::string from;
-  std::string reaction;
+  /// One for each species.
+  std::vector<std::string> reactions;
   double noise = 0;
   std::uint64_t seed = 0;
   bool resume = false;

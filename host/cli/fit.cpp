@@ -98,7 +98,8 @@ void print_estimate(const std::string& label, double value, const std::optional<
   fmt::print("\n");
 }
 
-void print_estimates(const Model& model, const Result& result) {
+void print_estimates(const Problem& problem, const Result& result) {
+  const Model& model = problem.model;
   for (std::size_t i = 0; i < result.shared.law_constants.size(); ++i)
     print_estimate(model.known_law->names[i], result.shared.law_constants[i].value,
                    result.shared.law_constants[i].interval);
@@ -112,16 +113,25 @@ void print_estimates(const Model& model, const Result& result) {
   }
   if (const Estimates& shared = result.shared; shared.diffusion)
     print_estimate("Diffusion", *shared.diffusion, shared.diffusion_interval);
-  for (std::size_t m = 0; m < result.experiments.size(); ++m) {
-    const auto& [own, alpha] = std::tie(result.experiments[m].own, result.experiments[m].alpha);
-    if (own.diffusion) print_estimate(fmt::format("Diffusion {}", m), *own.diffusion, own.diffusion_interval);
+  for (std::size_t s = 0; s < result.species.size(); ++s)
+    if (const Estimates& shared = result.species[s]; shared.diffusion)
+      print_estimate("Diffusion " + model.species[s].name, *shared.diffusion, shared.diffusion_interval);
+  for (std::size_t entry = 0; entry < result.experiments.size(); ++entry) {
+    const auto& [own, alpha] = std::tie(result.experiments[entry].own, result.experiments[entry].alpha);
+    const std::size_t m = entry / problem.species_count();
+    const std::size_t s = entry % problem.species_count();
+    if (own.diffusion)
+      print_estimate(
+          fmt::format("Diffusion {}{}", m, model.species.empty() ? "" : " " + model.species[s].name),
+          *own.diffusion, own.diffusion_interval);
+    if (s > 0) continue;
     for (std::size_t i = 0; i < alpha.size(); ++i)
       print_estimate(alpha.size() > 1 ? fmt::format("Alpha {}[{}]", m, i) : fmt::format("Alpha {}", m),
                      alpha[i].value, alpha[i].interval);
   }
 }
 
-void print_summary(const Model& model, const Result& result, const std::filesystem::path& folder) {
+void print_summary(const Problem& problem, const Result& result, const std::filesystem::path& folder) {
   const Summary& summary = result.summary;
   const Discretisation& used = summary.settings.discretisation;
   fmt::print("Device      {} ({}), {} precision\n", io::name_of(used.device), summary.device_name,
@@ -129,7 +139,7 @@ void print_summary(const Model& model, const Result& result, const std::filesyst
   fmt::print("Solver      {}, {} iterations in {:.3g} s: {}\n", io::name_of(summary.settings.method),
              summary.iterations, summary.solve_seconds,
              summary.converged ? "converged" : "not converged (" + io::name_of(summary.stop_reason) + ")");
-  print_estimates(model, result);
+  print_estimates(problem, result);
   fmt::print("Noise       {:.3g}\n", summary.noise);
   fmt::print("Verdict     {}. {}\n", io::name_of(summary.verdict), summary.explanation);
   fmt::print("Result      {}\n", (folder / "report.html").string());
@@ -145,21 +155,16 @@ Status run_fit(const Arguments& arguments) {
   if (!(arguments.checkpoint_seconds >= 0)) io::reject("--checkpoint-seconds must be zero or positive");
   const io::ProblemFile file = load_problem(arguments, io::Purpose::fit);
   catch_interrupt();
-  io::OutputFolder folder = io::open_result_folder(arguments.out);
+  io::OutputFolder folder = io::open_result_folder(arguments.out, io::species_names(file.problem));
   const Result result = solve(file, folder, arguments);
   io::write_result(folder, file, result);
-  for (std::size_t m = 0; m < result.experiments.size(); ++m)
-    if (arguments.paraview || io::is_large_field(result.experiments[m].state))
+  for (std::size_t m = 0; m < io::experiment_count(file.problem); ++m)
+    if (arguments.paraview || io::is_large_field(result.experiments[m * file.problem.species_count()].state))
       io::write_paraview(folder, file.problem, result, m);
   folder.write("report.html",
-               io::render_report(file, result, [&](const Problem& forward, const Network& law) {
-                 // Single precision is finer than the page can show, and takes far fewer steps.
-                 Discretisation discretisation = result.summary.settings.discretisation;
-                 discretisation.precision = Precision::float32;
-                 return simulate(forward, 0, law, discretisation);
-               }));
+               io::render_report(file, result, io::quick_simulator(result.summary.settings.discretisation)));
   folder.commit();
-  print_summary(file.problem.model, result, arguments.out);
+  print_summary(file.problem, result, arguments.out);
   const std::filesystem::path checkpoint = std::filesystem::path(arguments.out) / io::checkpoint_name;
   if (result.summary.stop_reason != StopReason::cancelled)
     std::filesystem::remove(checkpoint);

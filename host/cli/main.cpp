@@ -33,8 +33,10 @@ void add_law(CLI::App& command, Arguments& arguments) {
   auto* law = command.add_option_group("Law");
   law->add_option("--from", arguments.from, "A fit's result, which gives f and what the file leaves unknown")
       ->type_name("DIR");
-  law->add_option("--reaction", arguments.reaction, "f as a formula in u, in place of the result's")
-      ->type_name("FORMULA");
+  law->add_option("--reaction", arguments.reactions,
+                  "f as a formula in u, in place of the result's; once for each species")
+      ->type_name("FORMULA")
+      ->allow_extra_args(false);
 }
 
 void add_sweep(CLI::App& command, Arguments& arguments) {

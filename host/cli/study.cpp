@@ -6,8 +6,10 @@
 #include <random>
 
 #include "cli/commands.hpp"
+#include "cli/study_law.hpp"
 #include "cli/study_plot.hpp"
 #include "io/names.hpp"
+#include "io/problem/domain.hpp"
 #include "io/result/forward_problem.hpp"
 #include "io/result/output_folder.hpp"
 #include "pdeid/pdeid.hpp"
@@ -23,32 +25,50 @@ class Source {
                       .precision = Precision::float64,
                       .refine = std::min(discretisation.refine, 1000) * finer};
     const Problem& problem = truth.problem;
-    for (std::size_t m = 0; m < problem.experiments.size(); ++m) {
-      states.push_back(io::within(fmt::format("the truth of experiment {}, at --finer times refine", m), [&] {
-        return simulate(io::forward_problem(problem, m, {}), 0, truth.reactions[m], discretisation);
-      }));
-      const auto& observation = problem.experiments[m].observation;
-      exact_.push_back(observation ? observe(problem.axes, *observation, states.back()) : states.back());
+    for (std::size_t m = 0; m < io::experiment_count(problem); ++m) {
+      const auto run = io::within(fmt::format("the truth of experiment {}, at --finer times refine", m), [&] {
+        return io::run_forward(io::forward_problem(problem, m, {}), true_law(truth, m), discretisation);
+      });
+      const auto entries = std::span(problem.experiments).subspan(states.size(), run.size());
+      // Where the file has data, they say which species are observed.
+      const bool all_observed =
+          std::ranges::all_of(entries, [](const Experiment& one) { return one.data.empty(); });
+      for (std::size_t s = 0; s < run.size(); ++s) {
+        Array& exact = exact_.emplace_back();
+        if (all_observed || !entries[s].data.empty()) exact = io::measure(problem, states.size(), run);
+        if (!entries[s].observation) exact = io::blank_outside(std::move(exact), problem.domain);
+        states.push_back(run[s]);
+      }
     }
-    const double mean = mean_of([](double value) { return value; });
-    deviation = std::sqrt(mean_of([&](double value) { return (value - mean) * (value - mean); }));
-    if (!(deviation > 0)) io::reject("the true data are constant, so they determine no law");
-    mean_count_ = mean_of([](double value) { return std::max(value, 0.0); });
+    scales_.resize(problem.species_count());
+    for (std::size_t s = 0; s < scales_.size(); ++s) {
+      const double mean = mean_of(s, [](double value) { return value; });
+      scales_[s] = {std::sqrt(mean_of(s, [&](double value) { return (value - mean) * (value - mean); })),
+                    mean_of(s, [](double value) { return std::max(value, 0.0); })};
+      if (scales_[s].deviation == 0) io::reject("the true data are constant, so they determine no law");
+    }
+  }
+
+  /// Of the first observed species' data without noise.
+  [[nodiscard]] double deviation() const {
+    return std::ranges::find_if(scales_, [](const Scale& scale) { return scale.deviation > 0; })->deviation;
   }
 
   /// A seed gives the same pattern at every level, so that the errors differ by the level alone.
   void draw(Problem& problem, double level, int seed, bool tell_noise) const {
     std::mt19937_64 generator(seed);
-    const double sigma = level * deviation;
     for (std::size_t m = 0; m < exact_.size(); ++m) {
+      if (exact_[m].values.empty()) continue;
+      const double sigma = level * scales_[m % scales_.size()].deviation;
+      const double mean_count = scales_[m % scales_.size()].mean_count;
       Experiment& experiment = problem.experiments[m];
       experiment.data = {exact_[m]};
       experiment.noise = tell_noise && !experiment.count_unit ? std::optional(sigma) : std::nullopt;
       std::vector<double>& values = experiment.data.front().values;
       if (experiment.count_unit) {
         // Counts of this unit have the mean variance σ².
-        const double unit = experiment.count_unit.emplace(sigma * sigma / mean_count_);
-        if (mean_count_ == 0 || mean_count_ / unit > 1e15)
+        const double unit = experiment.count_unit.emplace(sigma * sigma / mean_count);
+        if (mean_count == 0 || mean_count / unit > 1e15)
           io::reject("the truth gives no counts at the noise level {}", level);
         for (double& value : values)
           value = value > 0 ? unit * static_cast<double>(
@@ -65,24 +85,33 @@ class Source {
     }
   }
 
+  /// For each of the problem's entries.
   std::vector<Array> states;
-  /// Of the data without noise.
-  double deviation = 0;
 
  private:
+  /// Of a species' data. NaN if it is never observed.
+  struct Scale {
+    double deviation = 0;
+    double mean_count = 0;
+  };
+
   template <class Function>
-  [[nodiscard]] double mean_of(const Function& function) const {
+  [[nodiscard]] double mean_of(std::size_t species, const Function& function) const {
     double sum = 0;
     double count = 0;
-    for (const Array& array : exact_) {
-      for (const double value : array.values) sum += function(value);
-      count += static_cast<double>(array.values.size());
+    for (std::size_t entry = species; entry < exact_.size(); entry += scales_.size()) {
+      for (const double value : exact_[entry].values) {
+        if (std::isnan(value)) continue;
+        sum += function(value);
+        ++count;
+      }
     }
     return sum / count;
   }
 
+  /// Empty for a species that is not observed, and NaN outside the domain.
   std::vector<Array> exact_;
-  double mean_count_ = 0;
+  std::vector<Scale> scales_;
 };
 
 /// Collects the trials, and shows each as it ends.
@@ -94,7 +123,7 @@ class Table {
     fmt::print("{:<11}{:<9.3g}{:<6}", io::name_of(trial.method), trial.noise, seed);
     for (const NamedError& error : trial.errors) {
       csv += fmt::format(",{:.6g}", error.value);
-      fmt::print("{:<11.2e}", error.value);
+      fmt::print("{:<{}.2e}", error.value, width_of(error));
     }
     csv += fmt::format(",{},{:.4g},{}\n", summary.iterations, summary.solve_seconds,
                        io::name_of(summary.stop_reason));
@@ -107,11 +136,15 @@ class Table {
   std::string csv = "method,noise,sigma,seed";
 
  private:
+  static std::size_t width_of(const NamedError& error) {
+    return std::max<std::size_t>(error.name.size() + 2, 11);
+  }
+
   void start(const Trial& first) {
     fmt::print("method     noise    seed  ");
     for (const NamedError& error : first.errors) {
       csv += "," + error.name;
-      fmt::print("{:<11}", error.name);
+      fmt::print("{:<{}}", error.name, width_of(error));
     }
     csv += ",iterations,seconds,stop_reason\n";
     fmt::print("iterations  stop_reason\n");
@@ -139,7 +172,7 @@ Status sweep(io::ProblemFile& file, const io::Truth& truth, const Arguments& arg
         try {
           const Result result = fit(file.problem, options);
           table.add({method, level, errors_of(result, file.problem, truth, source.states)},
-                    level * source.deviation, seed, result.summary);
+                    level * source.deviation(), seed, result.summary);
           if (!result.summary.converged) status = Status::not_converged;
         } catch (const std::runtime_error& error) {
           fmt::print(stderr, "pdeid: warning: {} gave no result at the noise level {} with seed {}: {}\n",

@@ -5,12 +5,14 @@
 #include <cmath>
 #include <numeric>
 
+#include "cli/study_law.hpp"
+#include "io/problem/domain.hpp"
+#include "io/problem/result_arrays.hpp"
 #include "io/result/forward_problem.hpp"
+#include "model/terms.hpp"
 
 namespace pdeid::cli {
 namespace {
-
-constexpr int law_points = 400;
 
 class Error {
  public:
@@ -20,7 +22,7 @@ class Error {
     ++count_;
   }
 
-  void report(const char* name, std::vector<NamedError>& errors) const {
+  void report(const std::string& name, std::vector<NamedError>& errors) const {
     if (count_ > 0) errors.push_back({name, std::sqrt(miss_ / (size_ > 0 ? size_ : count_))});
   }
 
@@ -29,37 +31,6 @@ class Error {
   double size_ = 0;
   double count_ = 0;
 };
-
-struct LawPoint {
-  double u;
-  double found;
-  double wanted;
-};
-
-/// Between the 1% and 99% quantiles of the true states that each law serves.
-std::vector<LawPoint> compare_laws(const Result& result, const Problem& problem, const io::Truth& truth,
-                                   const std::vector<Array>& states) {
-  const bool one_law = problem.experiments.front().alpha.empty();
-  std::vector<LawPoint> points;
-  for (std::size_t m = 0; m < (one_law ? 1 : states.size()); ++m) {
-    std::vector<double> values;
-    for (std::size_t other = 0; other < states.size(); ++other)
-      if (one_law || other == m)
-        values.insert(values.end(), states[other].values.begin(), states[other].values.end());
-    const auto quantile = [&](double share) {
-      const auto at = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
-      std::ranges::nth_element(values, at);
-      return *at;
-    };
-    const Interval range{quantile(0.01), quantile(0.99)};
-    const Network law = io::law_at(result.network, io::alpha_of(problem, m, result));
-    for (int i = 0; i < law_points; ++i) {
-      const double u = std::lerp(range.lower, range.upper, i / (law_points - 1.0));
-      points.push_back({u, law(u), truth.reactions[m](u)});
-    }
-  }
-  return points;
-}
 
 /// The part of the law's error that an unknown source or potential makes up for: constant + slope u.
 struct Gauge {
@@ -102,71 +73,145 @@ double excess(const std::optional<LearntFactor>& learnt, const std::optional<Fac
   return sum(learnt->network) / sum(std::get<KnownFactor>(truth.value()));
 }
 
-}  // namespace
-
-std::vector<NamedError> errors_of(const Result& result, const Problem& problem, const io::Truth& truth,
-                                  const std::vector<Array>& true_states) {
-  const auto found_everywhere = [&](std::optional<Array> Estimates::* field) {
-    return std::ranges::all_of(result.experiments,
-                               [&](const auto& one) { return one.own.*field || result.shared.*field; });
-  };
-  std::vector<LawPoint> points = compare_laws(result, problem, truth, true_states);
-  const Model& model = truth.problem.model;
-  const double in_time = excess(result.time_factor, model.time_factor);
-  const double in_diffusion = excess(result.diffusion_factor, model.diffusion_factor) *
-                              (model.timed == Timed::reaction ? 1 : in_time);
-  for (LawPoint& point : points) point.found *= model.timed == Timed::diffusion ? 1 : in_time;
-  const Gauge gauge =
-      gauge_of(points, found_everywhere(&Estimates::source), found_everywhere(&Estimates::potential));
+/// Of one species.
+struct SpeciesErrors {
   Error reaction;
-  for (const auto& [u, found, wanted] : points)
-    reaction.add(found - gauge.constant - gauge.slope * u, wanted);
-
   Error diffusion;
-  Error alpha;
   Error potential;
   Error source;
   Error initial;
   Error state;
-  for (std::size_t m = 0; m < true_states.size(); ++m) {
-    const Experiment& given = problem.experiments[m];
-    const ExperimentResult& found = result.experiments[m];
-    const Model wanted = io::forward_problem(truth.problem, m, {}).model;
-    if (std::holds_alternative<Unknown>(given.diffusion.value_or(problem.model.diffusion)))
-      diffusion.add(in_diffusion * found.own.diffusion.value_or(result.shared.diffusion.value_or(0)),
-                    std::get<double>(wanted.diffusion));
-    for (std::size_t i = 0; i < given.alpha.size(); ++i)
-      if (std::holds_alternative<Unknown>(given.alpha[i]))
-        alpha.add(found.alpha[i].value, std::get<double>(truth.problem.experiments[m].alpha[i]));
-    const auto compare = [&](Error& error, std::optional<Array> Estimates::* field, const Coefficient& asked,
-                             const Coefficient& term, double shift) {
-      const auto& array = found.own.*field ? found.own.*field : result.shared.*field;
-      if (!array || !std::holds_alternative<Unknown>(asked)) return;
-      for (std::size_t node = 0; node < array->values.size(); ++node)
-        error.add(array->values[node] + shift, value_at(term, problem.axes, given.times.front(), node));
-    };
-    compare(potential, &Estimates::potential, given.potential.value_or(problem.model.potential),
-            wanted.potential, -gauge.slope);
-    compare(source, &Estimates::source, given.source.value_or(problem.model.source), wanted.source,
-            gauge.constant);
-    compare(initial, &Estimates::initial, given.initial.value_or(problem.model.initial.value_or(Unknown{})),
-            wanted.initial.value_or(0.0), 0);
-    for (std::size_t i = 0; i < found.state.values.size(); ++i)
-      state.add(found.state.values[i], true_states[m].values[i]);
+};
+
+/// A fit and its truth, with what the data cannot tell apart taken out.
+class Comparison {
+ public:
+  Comparison(const Result& result, const Problem& problem, const Problem& truth)
+      : result_(result), problem_(problem), truth_(truth), in_field_(field_excess()) {
+    const Model& model = truth.model;
+    const double in_time = excess(result.time_factor, model.time_factor);
+    in_reaction_ = model.timed == Timed::diffusion ? 1 : in_time;
+    in_diffusion_ = in_field_ * excess(result.diffusion_factor, model.diffusion_factor) *
+                    (model.timed == Timed::reaction ? 1 : in_time);
   }
+
+  [[nodiscard]] SpeciesErrors of_species(std::size_t species, std::vector<LawPoint> points,
+                                         const std::vector<Array>& true_states) const {
+    SpeciesErrors errors;
+    for (LawPoint& point : points) point.found *= in_reaction_;
+    const Gauge gauge = gauge_of(points, found_everywhere(species, &Estimates::source),
+                                 found_everywhere(species, &Estimates::potential));
+    for (const auto& [u, found, wanted] : points)
+      errors.reaction.add(found - gauge.constant - gauge.slope * u, wanted);
+    for (std::size_t entry = species; entry < true_states.size(); entry += problem_.species_count()) {
+      if (is_unknown(diffusion_of(problem_, entry).term))
+        errors.diffusion.add(in_diffusion_ * estimate(entry, &Estimates::diffusion).value_or(0),
+                             std::get<double>(diffusion_of(truth_, entry).term));
+      const auto compare = [&](Error& error, std::optional<Array> Estimates::* field, const auto& term_of,
+                               double shift) {
+        const auto& array = estimate(entry, field);
+        if (array && is_unknown(term_of(problem_, entry).term))
+          for_each_node(*array, term_of(truth_, entry).term, problem_.experiments[entry].times.front(),
+                        [&](double found, double wanted) { error.add(found + shift, wanted); });
+      };
+      compare(errors.potential, &Estimates::potential, potential_of, -gauge.slope);
+      compare(errors.source, &Estimates::source, source_of, gauge.constant);
+      compare(errors.initial, &Estimates::initial, initial_of, 0);
+      const Array& state = result_.experiments[entry].state;
+      for (std::size_t i = 0; i < state.values.size(); ++i)
+        if (io::is_inside(problem_.domain, i))
+          errors.state.add(state.values[i], true_states[entry].values[i]);
+    }
+    return errors;
+  }
+
+  [[nodiscard]] Error of_diffusion_field() const {
+    Error error;
+    if (const auto& field = result_.shared.diffusion_field)
+      for_each_node(*field, truth_.model.diffusion_field.value(), 0,
+                    [&](double found, double wanted) { error.add(found / in_field_, wanted); });
+    return error;
+  }
+
+ private:
+  template <class Value>
+  [[nodiscard]] const std::optional<Value>& estimate(std::size_t entry,
+                                                     std::optional<Value> Estimates::* member) const {
+    const auto& own = result_.experiments[entry].own.*member;
+    return own ? own : io::shared_by(result_, entry).*member;
+  }
+
+  [[nodiscard]] bool found_everywhere(std::size_t species, std::optional<Array> Estimates::* field) const {
+    for (std::size_t entry = species; entry < result_.experiments.size(); entry += problem_.species_count())
+      if (!estimate(entry, field)) return false;
+    return true;
+  }
+
+  template <class Visit>
+  void for_each_node(const Array& found, const Coefficient& wanted, double time, const Visit& visit) const {
+    for (std::size_t node = 0; node < found.values.size(); ++node)
+      if (io::is_inside(problem_.domain, node))
+        visit(found.values[node], value_at(wanted, problem_.axes, time, node));
+  }
+
+  /// The geometric mean of the learnt b(x) over that of the true one, unless a known D fixes its size.
+  [[nodiscard]] double field_excess() const {
+    const auto& field = result_.shared.diffusion_field;
+    if (!field) return 1;
+    for (std::size_t entry = 0; entry < problem_.experiments.size(); ++entry)
+      if (const auto* known = std::get_if<double>(&diffusion_of(problem_, entry).term); known && *known > 0)
+        return 1;
+    double mean = 0;
+    double count = 0;
+    for_each_node(*field, truth_.model.diffusion_field.value(), 0,
+                  [&](double found, double wanted) { mean += (std::log(found / wanted) - mean) / ++count; });
+    return std::exp(mean);
+  }
+
+  const Result& result_;
+  const Problem& problem_;
+  const Problem& truth_;
+  double in_field_;
+  double in_reaction_ = 1;
+  double in_diffusion_ = 1;
+};
+
+Error error_of(const std::vector<Constant>& asked, const std::vector<Estimate>& found,
+               const std::vector<Constant>& wanted, Error error = {}) {
+  for (std::size_t i = 0; i < asked.size(); ++i)
+    if (is_unknown(asked[i])) error.add(found[i].value, std::get<double>(wanted[i]));
+  return error;
+}
+
+}  // namespace
+
+std::vector<NamedError> errors_of(const Result& result, const Problem& problem, const io::Truth& truth,
+                                  const std::vector<Array>& true_states) {
+  const Comparison comparison(result, problem, truth.problem);
+  std::vector<SpeciesErrors> by_species;
+  for (auto& points : compare_laws(result, problem, truth, true_states))
+    by_species.push_back(comparison.of_species(by_species.size(), std::move(points), true_states));
+  Error alpha;
+  for (std::size_t entry = 0; entry < true_states.size(); entry += problem.species_count())
+    alpha = error_of(problem.experiments[entry].alpha, result.experiments[entry].alpha,
+                     truth.problem.experiments[entry].alpha, alpha);
+
   std::vector<NamedError> errors;
-  reaction.report("reaction", errors);
-  diffusion.report("diffusion", errors);
-  Error velocity;
-  for (std::size_t a = 0; a < problem.model.velocity.size(); ++a)
-    if (std::holds_alternative<Unknown>(problem.model.velocity[a]))
-      velocity.add(result.shared.velocity[a].value, std::get<double>(model.velocity[a]));
-  velocity.report("velocity", errors);
+  const io::Names species = io::species_names(problem);
+  const auto report = [&](const std::string& name, Error SpeciesErrors::* kind) {
+    for (std::size_t s = 0; s < by_species.size(); ++s)
+      (by_species[s].*kind).report(species.empty() ? name : name + "_" + species[s], errors);
+  };
+  report("reaction", &SpeciesErrors::reaction);
+  report("diffusion", &SpeciesErrors::diffusion);
+  comparison.of_diffusion_field().report("diffusion_field", errors);
+  error_of(problem.model.velocity, result.shared.velocity, truth.problem.model.velocity)
+      .report("velocity", errors);
   alpha.report("alpha", errors);
-  potential.report("potential", errors);
-  source.report("source", errors);
-  initial.report("initial", errors);
-  state.report("state", errors);
+  report("potential", &SpeciesErrors::potential);
+  report("source", &SpeciesErrors::source);
+  report("initial", &SpeciesErrors::initial);
+  report("state", &SpeciesErrors::state);
   return errors;
 }
 

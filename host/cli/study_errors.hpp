@@ -14,7 +14,8 @@ struct NamedError {
   double value = 0;
 };
 
-/// Of the law, of each kind of coefficient that `problem` leaves unknown, and of the state.
+/// Of the law, of each kind of coefficient that `problem` leaves unknown, and of the state. In a system
+/// each species has its own, such as "reaction_u".
 std::vector<NamedError> errors_of(const Result& result, const Problem& problem, const io::Truth& truth,
                                   const std::vector<Array>& true_states);
 

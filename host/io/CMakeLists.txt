@@ -9,15 +9,16 @@ find_package(xtensor REQUIRED)
 file(READ report/page.html page)
 file(READ report/style.css style)
 file(READ report/plots.js plots)
+file(READ report/joint_law.js joint_law)
 file(READ report/sections.js sections)
 string(CONFIGURE "${page}" page @ONLY)
 configure_file(report/page.cpp.in page.cpp @ONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
-  report/page.html report/style.css report/plots.js report/sections.js)
+  report/page.html report/style.css report/plots.js report/joint_law.js report/sections.js)
 
 # Problems and summaries as text. This knows no file format, so that libpdeid.so can hold it for the C API.
 file(GLOB reader_sources CONFIGURE_DEPENDS problem/*.cpp arrays.cpp errors.cpp formula.cpp text.cpp
-     result/result_json.cpp)
+     result/network_json.cpp result/summary_json.cpp result/forward_problem.cpp)
 add_library(pdeid_reader STATIC ${reader_sources})
 target_link_libraries(pdeid_reader PUBLIC pdeid_headers PRIVATE PkgConfig::ReaderLibraries nlohmann_json::nlohmann_json)
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <muParser.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <numbers>
@@ -22,11 +23,12 @@ bool assigns(std::string text) {
 /// Held by pointer, since the parser keeps the addresses of its arguments.
 class Formula {
  public:
-  Formula(const std::string& text, std::string_view variables, const std::vector<double>& alpha = {},
-          const std::vector<std::string>& names = {})
-      : constants_(names.size(), 1.0) {
+  Formula(const std::string& text, const std::vector<std::string>& variables,
+          const std::vector<double>& alpha = {}, const std::vector<std::string>& constants = {})
+      : arguments_(variables.size()) {
     if (assigns(text))
       reject(R"("{}" is not a formula: give only its right side, and compare with ==)", text);
+    arguments_.resize(variables.size() + constants.size(), 1.0);
     std::string allowed = fmt::format("{}", fmt::join(variables, ", "));
     try {
       for (std::size_t i = 0; i < alpha.size(); ++i) {
@@ -36,17 +38,16 @@ class Formula {
       if (alpha.size() == 1) parser_.DefineConst("alpha", alpha.front());
       parser_.DefineConst("pi", std::numbers::pi);
       parser_.DefineConst("e", std::numbers::e);
-      for (std::size_t i = 0; i < names.size(); ++i) {
-        if (names[i] == "u" || parser_.GetConst().contains(names[i]))
-          reject("a constant cannot be named {}", names[i]);
-        allowed += ", " + names[i];
-        parser_.DefineVar(names[i], &constants_[i]);
+      double* argument = arguments_.data();
+      for (const std::string& name : variables) parser_.DefineVar(name, argument++);
+      for (const std::string& name : constants) {
+        if (parser_.GetVar().contains(name) || parser_.GetConst().contains(name))
+          reject("a constant cannot be named {}", name);
+        allowed += ", " + name;
+        parser_.DefineVar(name, argument++);
       }
-      for (const char name : variables) parser_.DefineVar({name}, &arguments_.at(order.find(name)));
       parser_.SetExpr(replace_all(text, "**", "^"));
-      depends_on_time_ = parser_.GetUsedVar().contains("t");
-      for (const std::string& name : names)
-        if (!parser_.GetUsedVar().contains(name)) reject("\"{}\" does not use the constant {}", text, name);
+      used_ = parser_.GetUsedVar();
       parser_.Eval();
     } catch (const mu::ParserError& error) {
       reject("\"{}\" is not a formula in {}: {}", text, allowed, error.GetMsg());
@@ -54,42 +55,55 @@ class Formula {
     if (parser_.GetNumResults() != 1) reject("\"{}\" has a stray comma; write decimals with a point", text);
   }
 
-  [[nodiscard]] bool depends_on_time() const { return depends_on_time_; }
+  [[nodiscard]] bool uses(const std::string& name) const { return used_.contains(name); }
 
-  void set_constants(std::span<const double> values) { std::ranges::copy(values, constants_.begin()); }
-
-  double at(const std::array<double, 5>& arguments) {
-    arguments_ = arguments;
+  double at(std::span<const double> variables, std::span<const double> constants = {}) {
+    std::ranges::copy(constants, std::ranges::copy(variables, arguments_.begin()).out);
     return parser_.Eval();
   }
 
  private:
-  static constexpr std::string_view order = "utxyz";
-  std::array<double, 5> arguments_{};
-  std::vector<double> constants_;
+  /// The variables, and then the constants.
+  std::vector<double> arguments_;
   mu::Parser parser_;
-  bool depends_on_time_ = false;
+  mu::varmap_type used_;
 };
 
 }  // namespace
 
 Function parse_field_formula(const std::string& text, std::string_view variables) {
-  const auto formula = std::make_shared<Formula>(text, variables);
-  return {[formula](double t, double x, double y, double z) { return formula->at({0, t, x, y, z}); },
-          formula->depends_on_time()};
+  std::vector<std::string> names;
+  for (const char letter : variables) names.emplace_back(1, letter);
+  const auto formula = std::make_shared<Formula>(text, names);
+  const std::size_t first = variables.starts_with('t') ? 0 : 1;
+  return {[formula, first, count = names.size()](double t, double x, double y, double z) {
+            const std::array point{t, x, y, z};
+            return formula->at(std::span(point).subspan(first, count));
+          },
+          formula->uses("t")};
 }
 
 std::function<double(double u)> parse_law_formula(const std::string& text, const std::vector<double>& alpha) {
-  return [formula = std::make_shared<Formula>(text, "u", alpha)](double u) { return formula->at({u}); };
+  return [law = parse_law(text, {"u"}, {}, alpha).evaluate](double u) { return law({&u, 1}, {}); };
 }
 
-std::function<double(double u, std::span<const double> constants)> parse_law_with_constants(
-    const std::string& text, const std::vector<std::string>& names) {
-  return [formula = std::make_shared<Formula>(text, "u", std::vector<double>(), names)](
-             double u, std::span<const double> constants) {
-    formula->set_constants(constants);
-    return formula->at({u});
+LawFormula parse_law(const std::string& text, const std::vector<std::string>& inputs,
+                     const std::vector<std::string>& constants, const std::vector<double>& alpha) {
+  const auto formula = std::make_shared<Formula>(text, inputs, alpha, constants);
+  return {[formula](std::span<const double> at, std::span<const double> values) {
+            return formula->at(at, values);
+          },
+          [formula](const std::string& name) { return formula->uses(name); }};
+}
+
+JointLaw joined(std::vector<LawFormula> formulas) {
+  return [formulas = std::move(formulas)](std::span<const double> inputs, std::span<double> f) {
+    for (std::size_t s = 0; s < formulas.size(); ++s) f[s] = formulas[s].evaluate(inputs, {});
   };
+}
+
+bool names_a_function(const std::string& name) {
+  return mu::Parser().GetFunDef().contains(name);
 }
 
 }  // namespace pdeid::io

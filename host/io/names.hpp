@@ -31,6 +31,9 @@ inline Names names(Device) {
 inline Names names(FieldNorm) {
   return {"auto", "l2", "h1", "h2", "dual", "total_variation"};
 }
+inline Names names(GradientInput) {
+  return {"none", "components", "square"};
+}
 inline Names names(LawNorm) {
   return {"auto", "sobolev", "lipschitz", "l2", "l1"};
 }

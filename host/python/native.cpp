@@ -10,15 +10,15 @@
 #include <nanobind/stl/vector.h>
 
 #include "io/formats/array_files.hpp"
-#include "io/formula.hpp"
 #include "io/problem/bound_arrays.hpp"
 #include "io/problem/keys.hpp"
 #include "io/problem/result_arrays.hpp"
 #include "io/problem/setting.hpp"
 #include "io/report/report.hpp"
 #include "io/result/forward_problem.hpp"
+#include "io/result/network_json.hpp"
 #include "io/result/result_folder.hpp"
-#include "io/result/result_json.hpp"
+#include "io/result/summary_json.hpp"
 #include "pdeid/kernels.hpp"
 #include "pdeid/pdeid.hpp"
 
@@ -27,6 +27,7 @@ namespace nb = nanobind;
 namespace pdeid::python {
 namespace {
 
+using Law = io::NamedNetwork;
 using Borrowed = nb::ndarray<nb::ro>;
 using Numpy = nb::ndarray<nb::numpy, double>;
 using Points = nb::ndarray<const double, nb::c_contig, nb::device::cpu>;
@@ -36,6 +37,7 @@ struct Fit {
   /// Null if the result was loaded.
   std::shared_ptr<io::ProblemFile> file;
   Result result;
+  io::LawNames names;
 };
 
 template <class Action>
@@ -98,34 +100,36 @@ std::pair<Fit, nb::object> run_fit(const std::shared_ptr<io::ProblemFile>& file,
   };
   Result result = unlocked([&] { return fit(file->problem, options); });
   result.summary.settings.progress = nullptr;
-  return {Fit{file, std::move(result)}, raised};
+  return {Fit{file, std::move(result), io::law_names(file->problem)}, raised};
 }
 
-std::function<double(double)> law_for(const nb::handle& law, const std::vector<double>& alpha) {
-  if (nb::isinstance<nb::str>(law)) return io::parse_law_formula(nb::cast<std::string>(law), alpha);
-  if (nb::isinstance<Network>(law)) {
-    const auto& network = nb::cast<const Network&>(law);
-    return network.alpha_layers.empty() ? network : network.at(alpha);
+/// `law` is a learnt one, a formula for each species, or a function that gives a list of their f.
+JointLaw law_for(const Problem& problem, const nb::handle& law, const std::vector<double>& alpha) {
+  if (nb::isinstance<nb::list>(law)) return io::law_of_formulas(problem, nb::cast<io::Names>(law), alpha);
+  if (nb::isinstance<Law>(law)) {
+    const auto& [network, names] = nb::cast<const Law&>(law);
+    io::require_same_inputs(problem, names);
+    return io::law_at(network, network.alpha_layers.empty() ? std::vector<double>() : alpha);
   }
-  return [law](double u) {
+  return [law](std::span<const double> inputs, std::span<double> f) {
     const nb::gil_scoped_acquire locked;
-    return static_cast<double>(nb::float_(law(u)));
+    const auto values = nb::cast<std::vector<double>>(law(std::vector(inputs.begin(), inputs.end())));
+    if (values.size() != f.size())
+      io::reject("the law gave {} values for {} species", values.size(), f.size());
+    std::ranges::copy(values, f.begin());
   };
 }
 
-Numpy run_simulation(const io::ProblemFile& file, std::size_t experiment, const nb::handle& law,
-                     const Fit* learnt) {
-  if (experiment >= file.layouts.size())
-    io::reject("there is no experiment {}; the problem has {}", experiment, file.layouts.size());
+std::vector<Numpy> run_simulation(const io::ProblemFile& file, std::size_t experiment, const nb::handle& law,
+                                  const Fit* learnt) {
+  io::require_experiment(file.problem, experiment);
   const Result none;
   const Result& found = learnt != nullptr ? learnt->result : none;
-  const auto reaction = law_for(law, io::alpha_of(file.problem, experiment, found));
-  return to_numpy(unlocked([&] {
-    Problem forward = io::forward_problem(file.problem, experiment, found);
-    if (!file.problem.experiments[experiment].observation)
-      forward.experiments.front().data = file.problem.experiments[experiment].data;
-    return file.layouts[experiment].to_file(simulate(forward, 0, reaction, file.options.discretisation));
-  }));
+  const JointLaw reaction = law_for(file.problem, law, io::alpha_of(file.problem, experiment, found));
+  std::vector<Numpy> states;
+  for (Array& state : unlocked([&] { return io::simulate_in_layout(file, experiment, reaction, found); }))
+    states.push_back(to_numpy(std::move(state)));
+  return states;
 }
 
 void save(const Fit& fit, const std::filesystem::path& path) {
@@ -137,20 +141,29 @@ void save(const Fit& fit, const std::filesystem::path& path) {
   for (Experiment& experiment : file.problem.experiments)
     for (Array& data : experiment.data)
       if (data.view) data = {data.shape, values_of(data)};
-  io::OutputFolder folder = io::open_result_folder(path);
+  io::OutputFolder folder = io::open_result_folder(path, io::species_names(file.problem));
   io::write_result(folder, file, fit.result);
-  discretisation.precision = Precision::float32;
-  folder.write("report.html",
-               io::render_report(file, fit.result, [&](const Problem& forward, const Network& law) {
-                 return simulate(forward, 0, law, discretisation);
-               }));
+  folder.write("report.html", io::render_report(file, fit.result, io::quick_simulator(discretisation)));
   folder.commit();
 }
 
-Numpy evaluate_law(const Network& network, const Points& u, bool slopes) {
+/// From a row of inputs for each point to a row of f.
+Numpy evaluate_joint(const Law& law, const Points& rows) {
+  if (rows.ndim() != 2 || rows.shape(1) != law.names.inputs.size())
+    io::reject("expected rows of {} inputs", law.names.inputs.size());
+  const std::size_t count = rows.shape(0);
+  Array out{{count, law.names.outputs.size()}, std::vector<double>(count * law.names.outputs.size())};
+  if (!law.network.alpha_layers.empty()) io::reject("this law depends on alpha; choose one with `at`");
+  unlocked([&] {
+    io::evaluate_rows(io::law_at(law.network, {}), law.names, count, rows.data(), out.values.data());
+  });
+  return to_numpy(std::move(out));
+}
+
+Numpy evaluate_law(const Law& law, const Points& u, bool slopes) {
   Array out{{u.shape_ptr(), u.shape_ptr() + u.ndim()}, std::vector<double>(u.size())};
   double* to = out.values.data();
-  unlocked([&] { evaluate(network, u.size(), u.data(), slopes ? nullptr : to, slopes ? to : nullptr); });
+  unlocked([&] { evaluate(law.network, u.size(), u.data(), slopes ? nullptr : to, slopes ? to : nullptr); });
   return to_numpy(std::move(out));
 }
 
@@ -164,14 +177,18 @@ NB_MODULE(_native, module) {
   const nb::exception<InputError> input_error(module, "InputError", PyExc_ValueError);
   module.def("keys_of", &io::keys_of);
 
-  nb::class_<Network>(module, "Network")
-      .def("at", &Network::at)
+  nb::class_<Law>(module, "Network")
+      .def_prop_ro("inputs", [](const Law& law) { return law.names.inputs; })
+      .def_prop_ro("outputs", [](const Law& law) { return law.names.outputs; })
+      .def("at", [](const Law& law,
+                    const std::vector<double>& alpha) { return Law{law.network.at(alpha), law.names}; })
+      .def("evaluate_joint", &evaluate_joint)
       .def("evaluate", &evaluate_law)
-      .def("to_json", &io::network_to_json)
+      .def("to_json", [](const Law& law) { return io::network_to_json(law.network, law.names); })
       .def_static("from_json", &io::network_from_json);
 
   nb::class_<Fit>(module, "Fit")
-      .def_prop_ro("network", [](const Fit& fit) { return fit.result.network; })
+      .def_prop_ro("network", [](const Fit& fit) { return Law{fit.result.network, fit.names}; })
       .def("summary", [](const Fit& fit) { return io::summary_to_json(*fit.file, fit.result); })
       .def("names", [](const Fit& fit) { return io::result_array_names(*fit.file, fit.result); })
       .def("array",
@@ -179,13 +196,16 @@ NB_MODULE(_native, module) {
              return to_numpy(io::result_array(*fit.file, fit.result, name));
            })
       .def("save", &save, Unlocked())
-      .def_static("load",
-                  [](const std::filesystem::path& path) { return Fit{nullptr, io::read_result(path)}; });
+      .def_static("load", [](const std::filesystem::path& path) {
+        auto [result, names] = io::read_result(path);
+        return Fit{nullptr, std::move(result), std::move(names)};
+      });
 
   nb::class_<io::ProblemFile>(module, "Problem")
       .def_static("read", &read_problem)
       .def(
           "check", [](const io::ProblemFile& file) { return check(file.problem, file.options); }, Unlocked())
+      .def_prop_ro("species", [](const io::ProblemFile& file) { return io::species_names(file.problem); })
       .def("fit", &run_fit)
       .def("simulate", &run_simulation, nb::arg("experiment"), nb::arg("law"), nb::arg("learnt").none());
 }

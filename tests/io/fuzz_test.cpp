@@ -3,7 +3,8 @@
 
 #include "io/problem/problem_file.hpp"
 #include "io/result/checkpoint_file.hpp"
-#include "io/result/result_json.hpp"
+#include "io/result/network_json.hpp"
+#include "io/result/summary_json.hpp"
 #include "tests/io/scratch.hpp"
 
 namespace pdeid::test {
@@ -174,7 +175,7 @@ experiment = [{ data = "u.csv:u", columns = { t = "t", x = "x" }, scale = 2 }]
 
 TEST_F(Fuzz, Network) {
   fuzz("network.json", io::read_text(PDEID_FIXTURES "/stored/network_2.json"), [&] {
-    const Network network = io::network_from_json(text("network.json"));
+    const Network network = io::network_from_json(text("network.json")).network;
     std::ignore = network.at(network.alpha_offset)(0);
   });
 }

@@ -321,7 +321,7 @@ TEST_F(ProblemFile, TheTruthReplacesTheUnknowns) {
               HasSubstr("\"alpha\" is unknown in experiment 0"));
   parts.more += "alpha = [[5, 1], [2, 3]]";
   const auto file = read(parts, io::Purpose::study);
-  const auto& [problem, reactions] = file.truth.value();
+  const auto& [problem, reactions, joint_laws] = file.truth.value();
   EXPECT_TRUE(std::holds_alternative<Unknown>(file.problem.model.diffusion));
   EXPECT_EQ(std::get<double>(problem.model.diffusion), 0.5);
   EXPECT_FALSE(problem.experiments.at(1).diffusion);

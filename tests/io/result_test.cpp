@@ -6,9 +6,9 @@
 
 #include "io/report/report.hpp"
 #include "io/result/forward_problem.hpp"
+#include "io/result/network_json.hpp"
 #include "io/result/paraview.hpp"
 #include "io/result/result_folder.hpp"
-#include "io/result/result_json.hpp"
 #include "tests/io/scratch.hpp"
 
 namespace pdeid::test {
@@ -111,7 +111,7 @@ TEST_F(ResultFolder, RefusesAFolderThatIsNotOursToWrite) {
 
 TEST_F(ResultFolder, SuppliesTheUnknownsOfASimulation) {
   store();
-  const Result stored = io::read_result(folder / "out");
+  const Result stored = io::read_result(folder / "out").result;
   EXPECT_EQ(io::network_to_json(stored.network), io::network_to_json(result.network));
   const Model model = io::forward_problem(file.problem, 0, stored).model;
   EXPECT_EQ(std::get<double>(model.diffusion), 0.25);
@@ -131,7 +131,7 @@ TEST_F(ResultFolder, SuppliesTheUnknownsOfASimulation) {
 TEST_F(ResultFolder, NeverTakesTheFirstFrameForAnEarlierStart) {
   const auto initial = [&] {
     return std::get<Array>(
-        io::forward_problem(file.problem, 0, io::read_result(folder / "out")).model.initial.value());
+        io::forward_problem(file.problem, 0, io::read_result(folder / "out").result).model.initial.value());
   };
   store();
   file.problem.experiments[0].start = -1;
@@ -156,7 +156,7 @@ TEST_F(ResultFolder, HoldsWhatEachAlphaAndObservationAdds) {
   EXPECT_EQ(summary["experiments"][0]["alpha_intervals"], json::parse("[[1, 3], null]"));
   EXPECT_EQ(summary["parameter_intervals"], json::parse("[[6, 8]]"));
   file.problem.experiments[0].alpha = {Unknown{}, 4.0};
-  EXPECT_THAT(io::alpha_of(file.problem, 0, io::read_result(folder / "out")), ElementsAre(2, 4));
+  EXPECT_THAT(io::alpha_of(file.problem, 0, io::read_result(folder / "out").result), ElementsAre(2, 4));
   EXPECT_THAT(refusal([&] { io::alpha_of(file.problem, 0, {}); }), HasSubstr("\"alpha\" is unknown"));
   EXPECT_THAT(refusal([&] { io::law_at(result.network, {1}); }), HasSubstr("learnt with 0"));
 }
@@ -199,10 +199,10 @@ TEST_F(ResultFolder, AFullDiskUnderHdf5IsAnErrorAndNoCrash) {
 using Report = ResultFolder;
 
 TEST_F(Report, CarriesTheFitAndItsSimulation) {
-  const json content = content_of(io::render_report(file, result, [&](const Problem&, const Network&) {
+  const json content = content_of(io::render_report(file, result, [&](const Problem&, const JointLaw&) {
     Array state = result.experiments[0].state;
     for (double& value : state.values) value += 0.5;
-    return state;
+    return std::vector{state};
   }));
   const json& experiment = content["experiments"][0];
   EXPECT_EQ(experiment["forward_gap"], 0.5);
@@ -218,7 +218,7 @@ TEST_F(Report, EscapesTextAndSurvivesAFailedSimulation) {
   file.path = markup + "\xff";
   result.summary.warnings = {markup};
   const std::string page = io::render_report(
-      file, result, [&](const Problem&, const Network&) -> Array { throw InputError(markup); });
+      file, result, [&](const Problem&, const JointLaw&) -> std::vector<Array> { throw InputError(markup); });
   EXPECT_THAT(page, Not(HasSubstr("<i>")));
   EXPECT_EQ(content_of(page)["summary"]["warnings"][0], markup);
   EXPECT_EQ(content_of(page)["experiments"][0]["no_forward"], markup);
@@ -231,7 +231,7 @@ TEST_F(Report, ThinsALargeGrid) {
   result.shared.source.reset();
   result.experiments = {{.state = state}};
   const std::string page =
-      io::render_report(file, result, [&](const Problem&, const Network&) -> const Array& { return state; });
+      io::render_report(file, result, [&](const Problem&, const JointLaw&) { return std::vector{state}; });
   EXPECT_LT(page.size(), 5'000'000);
   EXPECT_EQ(content_of(page)["experiments"][0]["state"]["forward"]["shape"], json::array({16, 112, 112, 1}));
 }

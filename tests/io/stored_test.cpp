@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "io/result/checkpoint_file.hpp"
+#include "io/result/network_json.hpp"
 #include "io/result/result_folder.hpp"
-#include "io/result/result_json.hpp"
 #include "tests/io/scratch.hpp"
 
 namespace pdeid::test {
@@ -20,7 +20,7 @@ const std::filesystem::path stored = PDEID_FIXTURES "/stored";
 using Stored = Scratch;
 
 TEST_F(Stored, AResultOfFormatOneOpens) {
-  const Result result = io::read_result(stored / "result_1");
+  const Result result = io::read_result(stored / "result_1").result;
   EXPECT_NEAR(result.shared.diffusion.value(), 0.01, 0.001);
   EXPECT_THAT(result.experiments.at(0).state.shape, ElementsAre(9, 17));
   io::ArrayFiles table(stored / "result_1");
@@ -32,14 +32,14 @@ TEST_F(Stored, AResultOfFormatOneOpens) {
 
 TEST_F(Stored, ANetworkOfFormatTwoOpens) {
   const std::string file = io::read_text(stored / "network_2.json");
-  const Network network = io::network_from_json(file);
+  const Network network = io::network_from_json(file).network;
   // The layers give (3, 1) for this u and (5, 1.5) for this α, and the output's scale is 3.
   EXPECT_DOUBLE_EQ(network.at({5, 1})(3), 49.5);
-  EXPECT_DOUBLE_EQ(io::network_from_json(io::network_to_json(network)).at({5, 1})(3), 49.5);
+  EXPECT_DOUBLE_EQ(io::network_from_json(io::network_to_json(network)).network.at({5, 1})(3), 49.5);
   const auto complaint = [&](const char* from, const char* to) {
     return refusal([&] { io::network_from_json(io::replace_all(file, from, to)); });
   };
-  EXPECT_THAT(complaint("\"format\": 2", "\"format\": 3"), HasSubstr("the file has format 3"));
+  EXPECT_THAT(complaint("\"format\": 2", "\"format\": 4"), HasSubstr("the file has format 4"));
   EXPECT_THAT(complaint("\"format\": 2", "\"format\": 1"), HasSubstr("one number to one number"));
   EXPECT_THAT(complaint("[1, 2]", "[1]"), HasSubstr("alpha_layers: layer 0 needs a row of 2 weights"));
   EXPECT_THAT(complaint("[4, 0.5]", "[4, 0]"), HasSubstr("alpha_scale"));

@@ -77,6 +77,12 @@ typedef double (*pdeid_law)(void* context, double u);
 pdeid_status pdeid_simulate(const pdeid_problem* problem, size_t experiment, pdeid_law law, void* context,
                             double* state, size_t count);
 
+/* The same under a joint law, which writes the f of each species. `states` takes one species after another.
+ */
+typedef void (*pdeid_joint_law)(void* context, const double* inputs, double* f);
+pdeid_status pdeid_simulate_joint(const pdeid_problem* problem, size_t experiment, pdeid_joint_law law,
+                                  void* context, double* states, size_t count);
+
 /* Results. What they point to lies on the host, and lives as long as the result. */
 
 void pdeid_result_destroy(pdeid_result* result);
@@ -87,8 +93,8 @@ pdeid_status pdeid_result_number(pdeid_result* result, const char* pointer, doub
 /* Text as it is, and any other value as JSON. The empty pointer gives the whole summary. */
 pdeid_status pdeid_result_text(pdeid_result* result, const char* pointer, const char** text);
 
-/* Float64 in C order, named like the file in a result folder: "state_0", "potential", "reaction". There is
- * also "weights", for the plans below. */
+/* Float64 in C order, named like the file in a result folder: "state_0", "state_0_u", "reaction". A law of
+ * u alone also has "weights", for the plans below. */
 pdeid_status pdeid_result_array(pdeid_result* result, const char* name, pdeid_array* array);
 
 /* The text of network.json. */
@@ -97,6 +103,12 @@ pdeid_status pdeid_result_network(pdeid_result* result, const char** json);
 /* f and f' at `count` points on the host. Either may be null, and so may `alpha` if the law has none. */
 pdeid_status pdeid_result_law(const pdeid_result* result, size_t alpha_count, const double* alpha,
                               size_t count, const double* u, double* values, double* slopes);
+
+/* A law of any number of inputs, at `count` points on the host. `inputs` has a row for each point, in the
+ * order of the summary's "/inputs", and `values` takes a row of f for each, with an entry for each species.
+ */
+pdeid_status pdeid_result_joint_law(const pdeid_result* result, size_t alpha_count, const double* alpha,
+                                    size_t count, const double* inputs, double* values);
 
 /* Single kernels, as kernels.hpp defines them. [solver] must set `device`, `precision` and `network`. A plan
  * keeps the problem's stream, and needs neither the problem nor its arrays afterwards. */

@@ -1,142 +1,103 @@
 #include "io/problem/problem_file.hpp"
 
 #include <algorithm>
-#include <cmath>
 
+#include "io/problem/experiment_table.hpp"
 #include "io/problem/keys.hpp"
-#include "io/problem/samples.hpp"
+#include "io/problem/model_table.hpp"
 #include "io/problem/solver_table.hpp"
-#include "io/problem/terms.hpp"
 #include "io/problem/truth_table.hpp"
-#include "pdeid/kernels.hpp"
 
 namespace pdeid::io {
 namespace {
 
-using Type = Setting::Type;
+using Positions = std::vector<std::vector<double>>;
 
-/// The mean of the replicates at the first time.
-Array measured_start(const Experiment& experiment, void* stream) {
-  if (experiment.data.empty()) reject("\"first_frame\" needs data");
-  if (experiment.observation) reject("\"first_frame\" needs data of the whole state, and not an observation");
-  if (experiment.start && *experiment.start < experiment.times.front())
-    reject("\"first_frame\" is not the state at \"start\", which is earlier");
-  Experiment first{.weights = experiment.weights};
-  for (const Array& replicate : experiment.data) {
-    const Array frame = section(replicate, 0, 0);
-    first.data.push_back({frame.shape, values_of(frame, stream)});
+void require_same_grid(const Setting& table, const Positions& first, const Positions& positions) {
+  for (std::size_t axis = 1; axis < first.size(); ++axis) {
+    const auto& own = positions[axis];
+    if (!same_positions(first[axis], own))
+      table.reject(
+          "experiments share one grid, but along {} this has {} samples from {} to {}, "
+          "and the first has {} from {} to {}",
+          axis_letters[axis], own.size(), own.front(), own.back(), first[axis].size(), first[axis].front(),
+          first[axis].back());
   }
-  Array start = first_frame(mean_of_replicates(first));
-  if (std::ranges::any_of(start.values, [](double value) { return std::isnan(value); }))
-    reject("the first frame has missing or masked samples; leave the initial state out to have it estimated");
-  return start;
 }
 
-/// Reads the terms that the model and an experiment both have.
-template <class Scope>
-void read_terms(const Setting& table, const Layout& layout, ArraySource& arrays, Scope& scope) {
-  if (const Setting* diffusion = table.find("diffusion")) scope.diffusion = read_diffusion(*diffusion);
-  if (const Setting* potential = table.find("potential"))
-    scope.potential = read_coefficient(*potential, false, layout, arrays);
-  if (const Setting* source = table.find("source"))
-    scope.source = read_coefficient(*source, true, layout, arrays);
-  if (const Setting* initial = table.find("initial"); initial && !initial->is("first_frame"))
-    scope.initial = read_coefficient(*initial, false, layout, arrays);
-}
-
-Model read_model(const Setting& table, const Layout& layout, ArraySource& arrays) {
-  Model model;
-  read_terms(table, layout, arrays, model);
-  if (const Setting* sink = table.find("known_sink")) model.known_sink = read_law(*sink);
-  model.known_law = read_known_law(table);
-  read_transport(table, layout.axes.size() - 1, model);
-  table.read("time_factor_on", model.timed);
-  if (const Setting* on = table.find("time_factor_on"); on && !model.time_factor)
-    on->reject("there is no \"time_factor\"");
-  if (const Setting* state = table.find("state")) model.state = read_bounds(*state);
-  if (const Setting* pins = table.find("pins")) {
-    for (const Setting& pin : pins->list()) {
-      pin.allow_keys({"u", "f"});
-      const char* advice = "write a pin as { u = 0, f = 0 }";
-      model.pins.push_back({pin.require("u", advice).number(), pin.require("f", advice).number()});
+/// Reads the grid once for each species if they have boundary values of their own.
+std::vector<Axis> read_axes(const Setting& table, const SpeciesNames& species, const Positions& positions) {
+  const auto axes_of = [&](std::size_t s) {
+    const Setting own = species.project(table, s);
+    return GridTable(own, positions.size() - 1).axes(positions);
+  };
+  std::vector<Axis> axes = axes_of(0);
+  const Setting* values = table.find("boundary_value");
+  if (!species.splits(values)) return axes;
+  std::vector<std::vector<Axis>> by_species;
+  for (std::size_t s = 0; s < species.count(); ++s) by_species.push_back(axes_of(s));
+  for (std::size_t a = 0; a < axes.size(); ++a) {
+    for (const auto side : {&Axis::low, &Axis::high}) {
+      const auto has_value = [&](const std::vector<Axis>& own) { return (own[a].*side).value.has_value(); };
+      if (std::ranges::none_of(by_species, has_value)) continue;
+      Face& face = axes[a].*side;
+      if (face.kind == Boundary::dirichlet && !std::ranges::all_of(by_species, has_value))
+        values->reject("a Dirichlet face along {} has values for some species; give them for all or for none",
+                       axis_letters[a + 1]);
+      face.value.reset();
+      for (const auto& own : by_species) face.species_values.push_back((own[a].*side).value.value_or(0.0));
     }
   }
-  return model;
+  return axes;
 }
 
-Experiment read_experiment(const Setting& table, const Setting& model, Samples& samples,
-                           ArraySource& arrays) {
-  Experiment experiment{.times = samples.positions.front(),
-                        .data = std::move(samples.replicates),
-                        .weights = std::move(samples.weights),
-                        .observation = std::move(samples.observation)};
-  if (const Setting* alpha = table.find("alpha")) experiment.alpha = read_alpha(*alpha);
-  table.read("start", experiment.start);
-  Misfit misfit = Misfit::least_squares;
-  table.read("misfit", misfit);
-  if (misfit == Misfit::kullback_leibler) table.read("scale", experiment.count_unit.emplace(1));
-  table.read("noise", experiment.noise);
-  if (experiment.noise && *experiment.noise <= 0)
-    table.find("noise")->reject("the noise must be positive; leave it out to have it estimated");
-  read_terms(table, samples.layout, arrays, experiment);
-  const Setting* initial = table.find("initial") ? table.find("initial") : model.find("initial");
-  if (initial && initial->is("first_frame"))
-    experiment.initial = initial->blame([&] { return measured_start(experiment, arrays.stream); });
-  if (!table.find("diffusion") && !model.find("diffusion"))
-    model.reject(R"("diffusion" is missing: give a number or "unknown")");
-  return experiment;
-}
-
-void check_experiment_keys(const Setting& table, Purpose purpose) {
-  table.allow_keys(keys_of("experiment"));
-  if (purpose == Purpose::fit && !table.find("data"))
-    table.reject("\"data\" is missing: give an array's file");
+void require_unshifted_time(const Setting& grid, const Problem& problem) {
+  const Setting* crop = grid.find("crop");
+  const auto& time_factor = problem.model.time_factor;
+  if (crop && crop->find("t") && time_factor && std::holds_alternative<KnownFactor>(*time_factor) &&
+      std::ranges::any_of(problem.experiments, [](const Experiment& one) { return one.times.front() != 0; }))
+    crop->reject("the t of time_factor counts from the first time that is kept, so this would shift it");
 }
 
 }  // namespace
 
 ProblemFile read_problem(const Setting& root, ArraySource& arrays, Purpose purpose) {
   ProblemFile file;
+  Problem& problem = file.problem;
   root.allow_keys({"grid", "model", "experiment", "solver", "truth"});
   const Setting& grid_table = root.require("grid", "add a [grid] table");
   grid_table.allow_keys(keys_of("grid"));
   const Setting& model = root.require("model", "add a [model] table that sets the diffusion");
   model.allow_keys(keys_of("model"));
-  const Setting& experiments = root.require("experiment", "add an [[experiment]] table");
-  if (!experiments.is(Type::list) || experiments.list().empty())
-    experiments.reject("write [[experiment]], in double brackets, above each experiment");
-  for (const Setting& table : experiments.list()) check_experiment_keys(table, purpose);
+  const SpeciesNames species(model);
+  const Setting& listed = root.require("experiment", "add an [[experiment]] table");
+  if (!listed.is(Setting::Type::list) || listed.list().empty())
+    listed.reject("write [[experiment]], in double brackets, above each experiment");
+  std::vector<ExperimentTable> experiments;
+  for (const Setting& table : listed.list()) experiments.emplace_back(table, species, purpose);
   if (const Setting* solver = root.find("solver")) file.options = read_options(*solver);
   file.options.discretisation.stream = arrays.stream;
 
-  const GridTable grid(grid_table, count_dimensions(experiments.list().front(), grid_table));
-  std::vector<std::vector<double>> positions;
-  for (const Setting& table : experiments.list()) {
-    Samples samples = read_samples(table, grid, arrays);
-    if (positions.empty()) positions = samples.positions;
-    for (std::size_t axis = 1; axis < positions.size(); ++axis) {
-      const auto& own = samples.positions[axis];
-      if (!same_positions(positions[axis], own))
-        table.reject(
-            "experiments share one grid, but along {} this has {} samples from {} to {}, "
-            "and the first has {} from {} to {}",
-            axis_letters[axis], own.size(), own.front(), own.back(), positions[axis].size(),
-            positions[axis].front(), positions[axis].back());
+  const Setting first_grid = species.project(grid_table, 0);
+  const GridTable grid(first_grid, count_dimensions(experiments.front().leading(), grid_table));
+  Positions positions;
+  for (const ExperimentTable& table : experiments) {
+    std::vector<Samples> samples = table.samples(grid, arrays, problem.domain);
+    if (positions.empty()) positions = samples.front().positions;
+    for (std::size_t s = 0; s < samples.size(); ++s) {
+      require_same_grid(table.leading(), positions, samples[s].positions);
+      problem.experiments.push_back(
+          species.blame(s, [&] { return table.entry(s, model, samples[s], arrays, problem.domain); }));
+      file.layouts.push_back(std::move(samples[s].layout));
+      file.data_layouts.push_back(std::move(samples[s].data_layout));
     }
-    file.problem.experiments.push_back(read_experiment(table, model, samples, arrays));
-    file.layouts.push_back(std::move(samples.layout));
-    file.data_layouts.push_back(std::move(samples.data_layout));
   }
-  file.problem.axes = grid.axes(positions);
-  file.problem.model = read_model(model, file.layouts.front(), arrays);
-  const Setting* crop = grid_table.find("crop");
-  const auto& time_factor = file.problem.model.time_factor;
-  if (crop && crop->find("t") && time_factor && std::holds_alternative<KnownFactor>(*time_factor) &&
-      std::ranges::any_of(file.problem.experiments,
-                          [](const Experiment& one) { return one.times.front() != 0; }))
-    crop->reject("the t of time_factor counts from the first time that is kept, so this would shift it");
+  problem.axes = read_axes(grid_table, species, positions);
+  read_model(model, species, arrays, file);
+  require_unshifted_time(grid_table, problem);
   if (purpose == Purpose::study)
-    file.truth = read_truth(root.require("truth", "add a [truth] table with the true law"), file, arrays);
+    file.truth =
+        read_truth(root.require("truth", "add a [truth] table with the true law"), species, file, arrays);
   return file;
 }
 

@@ -8,8 +8,7 @@
 
 #include "io/problem/array_source.hpp"
 #include "io/problem/layout.hpp"
-#include "pdeid/options.hpp"
-#include "pdeid/problem.hpp"
+#include "pdeid/pdeid.hpp"
 
 namespace pdeid::io {
 
@@ -20,13 +19,15 @@ struct Truth {
   Problem problem;
   /// The law of each experiment, at its α.
   std::vector<std::function<double(double u)>> reactions;
+  /// In their place, if the law is a joint one.
+  std::vector<JointLaw> joint_laws;
 };
 
 struct ProblemFile {
   std::filesystem::path path;
   Problem problem;
   Options options;
-  /// Of states and fields, one for each experiment. Shared fields follow the first.
+  /// Of states and fields, one for each of the problem's entries. Shared fields follow the first experiment.
   std::vector<Layout> layouts;
   /// Of arrays shaped like a replicate of the data. They differ from `layouts` only under an observation.
   std::vector<Layout> data_layouts;

@@ -1,25 +1,17 @@
 #include "io/problem/result_arrays.hpp"
 
+#include <fmt/format.h>
+
 #include <functional>
 #include <map>
 
 #include "io/errors.hpp"
-#include "io/result/result_folder.hpp"
 #include "pdeid/kernels.hpp"
 
 namespace pdeid::io {
 namespace {
 
 using Makers = std::map<std::string, std::function<Array()>>;
-
-/// The columns u and f, and then those of any band.
-Array columns_of(const Reaction& reaction) {
-  Array columns;
-  for (const auto* column : {&reaction.u, &reaction.f, &reaction.lower, &reaction.upper})
-    columns.values.insert(columns.values.end(), column->begin(), column->end());
-  columns.shape = {reaction.u.size(), reaction.lower.empty() ? 2U : 4U};
-  return from_column_major(std::move(columns));
-}
 
 Array weights_of(const Network& network, const std::vector<Estimate>& alpha) {
   std::vector<double> values;
@@ -29,33 +21,82 @@ Array weights_of(const Network& network, const std::vector<Estimate>& alpha) {
 }
 
 Makers makers(const ProblemFile& file, const Result& result) {
-  Makers found{{"reaction", [&] { return columns_of(result.reaction); }},
-               {"weights", [&] { return weights_of(result.network, result.experiments.front().alpha); }}};
-  const auto add = [&](const std::string& name, const Array& array, const Layout& layout) {
-    found[name] = [&] { return layout.to_file(array); };
-  };
-  const auto add_fields = [&](const Estimates& estimates, const Layout& layout, const std::string& suffix) {
-    for (const auto& field : estimated_fields)
-      if (const auto& array = estimates.*field.array) add(field.name + suffix, *array, layout);
-  };
-  if (result.diffusion_factor)
-    found["diffusion"] = [&] { return columns_of(result.diffusion_factor->curve); };
-  if (result.time_factor) found["time_factor"] = [&] { return columns_of(result.time_factor->curve); };
-  add_fields(result.shared, file.layouts.front(), "");
-  for (std::size_t m = 0; m < result.experiments.size(); ++m) {
-    const ExperimentResult& own = result.experiments[m];
-    const std::string suffix = fmt::format("_{}", m);
-    add("state" + suffix, own.state, file.layouts[m]);
-    add_fields(own.own, file.layouts[m], suffix);
-    if (own.predicted) add("predicted" + suffix, *own.predicted, file.data_layouts[m]);
-    if (!own.reaction) continue;
-    found["reaction" + suffix] = [&] { return columns_of(*own.reaction); };
-    found["weights" + suffix] = [&] { return weights_of(result.network, own.alpha); };
-  }
+  Makers found;
+  for (const ResultField& field : result_fields(file, result))
+    found[field.name] = [field] { return field.layout->to_file(*field.array); };
+  for (const ResultCurve& curve : result_curves(file, result))
+    found[curve.name] = [curve] { return table_of(*curve.reaction); };
+  // The plans take laws of u alone.
+  if (file.problem.has_joint_law()) return found;
+  found["weights"] = [&] { return weights_of(result.network, result.experiments.front().alpha); };
+  for (std::size_t m = 0; m < result.experiments.size(); ++m)
+    if (result.experiments[m].reaction)
+      found[fmt::format("weights_{}", m)] = [&, m] {
+        return weights_of(result.network, result.experiments[m].alpha);
+      };
   return found;
 }
 
 }  // namespace
+
+std::string entry_suffix(const Names& species, std::size_t entry) {
+  if (species.empty()) return fmt::format("_{}", entry);
+  return fmt::format("_{}_{}", entry / species.size(), species[entry % species.size()]);
+}
+
+const Estimates& shared_by(const Result& result, std::size_t entry) {
+  return result.species.empty() ? result.shared : result.species[entry % result.species.size()];
+}
+
+std::vector<ResultField> result_fields(const ProblemFile& file, const Result& result) {
+  std::vector<ResultField> fields;
+  const auto add = [&](const Estimates& estimates, const Layout& layout, const std::string& suffix) {
+    for (const auto& field : estimated_fields)
+      if (const auto& array = estimates.*field.array)
+        fields.push_back({field.name + suffix, &*array, &layout});
+  };
+  const Names species = species_names(file.problem);
+  add(result.shared, file.layouts.front(), "");
+  for (std::size_t s = 0; s < result.species.size(); ++s)
+    add(result.species[s], file.layouts[s], "_" + species[s]);
+  for (std::size_t entry = 0; entry < result.experiments.size(); ++entry) {
+    const ExperimentResult& found = result.experiments[entry];
+    const std::string suffix = entry_suffix(species, entry);
+    fields.push_back({"state" + suffix, &found.state, &file.layouts[entry]});
+    add(found.own, file.layouts[entry], suffix);
+    if (found.predicted)
+      fields.push_back({"predicted" + suffix, &*found.predicted, &file.data_layouts[entry]});
+  }
+  return fields;
+}
+
+std::vector<ResultCurve> result_curves(const ProblemFile& file, const Result& result) {
+  LawNames law = law_names(file.problem);
+  const std::size_t species = law.outputs.size();
+  if (species == 1) law.outputs = {"f"};
+  std::vector<ResultCurve> curves{{"reaction", &result.reaction, law}};
+  for (std::size_t m = 0; m < result.experiments.size() / species; ++m)
+    if (const auto& own = result.experiments[m * species].reaction)
+      curves.push_back({fmt::format("reaction_{}", m), &*own, law});
+  if (result.diffusion_factor)
+    curves.push_back({"diffusion", &result.diffusion_factor->curve, {{"u"}, {"D"}}});
+  if (result.time_factor) curves.push_back({"time_factor", &result.time_factor->curve, {{"t"}, {"g"}}});
+  return curves;
+}
+
+Array table_of(const Reaction& reaction) {
+  const std::size_t rows = reaction.u.size() / reaction.inputs;
+  Array table{.shape = {rows, reaction.inputs + reaction.outputs * (reaction.lower.empty() ? 1 : 3)}};
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (std::size_t i = 0; i < reaction.inputs; ++i)
+      table.values.push_back(reaction.u[row * reaction.inputs + i]);
+    const std::size_t first = row * reaction.outputs;
+    for (std::size_t i = first; i < first + reaction.outputs; ++i) table.values.push_back(reaction.f[i]);
+    for (std::size_t i = first; i < first + reaction.outputs && !reaction.lower.empty(); ++i)
+      table.values.insert(table.values.end(), {reaction.lower[i], reaction.upper[i]});
+  }
+  return table;
+}
 
 std::vector<std::string> result_array_names(const ProblemFile& file, const Result& result) {
   std::vector<std::string> names;

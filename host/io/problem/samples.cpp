@@ -48,8 +48,8 @@ std::vector<std::size_t> unit_axes_of(const Shape& shape) {
 
 class SampleReader {
  public:
-  SampleReader(const Setting& experiment, const GridTable& grid, ArraySource& arrays)
-      : experiment_(experiment), grid_(grid), arrays_(arrays) {}
+  SampleReader(const Setting& experiment, const GridTable& grid, ArraySource& arrays, Domain& domain)
+      : experiment_(experiment), grid_(grid), arrays_(arrays), domain_(domain) {}
 
   Samples read() && {
     const std::vector<Setting> sources = data_sources();
@@ -78,6 +78,8 @@ class SampleReader {
         unit_axes_of(stored.empty() || table_ ? data_layout.stored_shape(true) : stored.front().shape);
     if (!samples_.observation) layout = data_layout;
     experiment_.blame([&] { return checked_count(layout.stored_shape(true)); });
+    if (const Setting* domain = grid_.table().find("domain"); domain && !domain_)
+      domain_ = read_domain(*domain, layout, samples_.positions, arrays_);
     for (std::size_t i = 0; i < sources.size(); ++i) add_replicates(sources[i], std::move(stored[i]));
     if (!sources.empty() && !samples_.observation) check_periodic_ends(sources.front());
     read_weights();
@@ -219,11 +221,10 @@ class SampleReader {
     experiment_.read("nan_means", nan_means);
     if (scale == 0) experiment_.find("scale")->reject("the scale must not be zero");
     for (Array& replicate : to_library(source, std::move(stored), true)) {
-      for (double& value : replicate.values) {
-        value = scale * (std::isnan(value) ? nan_means : value);
-        if (std::isinf(value))
-          source.reject("{} has infinite values; mark missing samples with NaN", source.text());
-      }
+      for (double& value : replicate.values) value = scale * (std::isnan(value) ? nan_means : value);
+      if (!samples_.observation) replicate = blank_outside(std::move(replicate), domain_);
+      if (std::ranges::any_of(replicate.values, [](double value) { return std::isinf(value); }))
+        source.reject("{} has infinite values; mark missing samples with NaN", source.text());
       samples_.replicates.push_back(std::move(replicate));
     }
   }
@@ -278,6 +279,7 @@ class SampleReader {
   const Setting& experiment_;
   const GridTable& grid_;
   ArraySource& arrays_;
+  Domain& domain_;
   std::optional<LongTable> table_;
   /// By letter, the lengths above one of data that are stored as an array.
   std::map<char, std::size_t> data_sizes_;
@@ -298,8 +300,8 @@ std::size_t count_dimensions(const Setting& experiment, const Setting& grid) {
   return dimensions;
 }
 
-Samples read_samples(const Setting& experiment, const GridTable& grid, ArraySource& arrays) {
-  return SampleReader(experiment, grid, arrays).read();
+Samples read_samples(const Setting& experiment, const GridTable& grid, ArraySource& arrays, Domain& domain) {
+  return SampleReader(experiment, grid, arrays, domain).read();
 }
 
 bool same_positions(const std::vector<double>& a, const std::vector<double>& b) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "io/problem/array_source.hpp"
+#include "io/problem/domain.hpp"
 #include "io/problem/grid_table.hpp"
 
 namespace pdeid::io {
@@ -24,7 +25,8 @@ struct Samples {
 /// The number of axes of space that an experiment has.
 std::size_t count_dimensions(const Setting& experiment, const Setting& grid);
 
-Samples read_samples(const Setting& experiment, const GridTable& grid, ArraySource& arrays);
+/// The first experiment fills in the grid's domain, whose array has its layout. Data outside become NaN.
+Samples read_samples(const Setting& experiment, const GridTable& grid, ArraySource& arrays, Domain& domain);
 
 /// Whether two lists of evenly spaced positions are the same up to rounding.
 bool same_positions(const std::vector<double>& a, const std::vector<double>& b);

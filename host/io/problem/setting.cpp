@@ -116,6 +116,11 @@ const Setting* Setting::find(std::string_view key) const {
   return found == children_.end() ? nullptr : &*found;
 }
 
+void Setting::replace(std::string_view key, const Setting* value) {
+  std::erase_if(children_, [&](const Setting& child) { return child.key_ == key; });
+  if (value) children_.emplace_back(*value).key_ = key;
+}
+
 const Setting& Setting::require(std::string_view key, std::string_view advice) const {
   const Setting* setting = find(key);
   if (!setting) reject("\"{}\" is missing: {}", key, advice);

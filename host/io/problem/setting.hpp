@@ -40,6 +40,10 @@ class Setting {
   /// `advice` says what a missing key should hold.
   [[nodiscard]] const Setting& require(std::string_view key, std::string_view advice) const;
 
+  /// Puts `value` in place of a table's key, or removes the key if it is null. Complaints name where it
+  /// stood.
+  void replace(std::string_view key, const Setting* value);
+
   /// Sets `target` from the key, if the table has it.
   template <class T>
   void read(std::string_view key, T& target) const {

@@ -16,7 +16,8 @@ HiddenLayer read_layer(const Setting& setting) {
 }
 
 Norms read_norms(const Setting& table) {
-  table.allow_keys({"reaction", "sobolev_order", "potential", "source", "initial", "state"});
+  table.allow_keys(
+      {"reaction", "sobolev_order", "potential", "source", "initial", "state", "diffusion_field"});
   Norms norms;
   table.read("reaction", norms.reaction);
   table.read("sobolev_order", norms.sobolev_order);
@@ -24,6 +25,7 @@ Norms read_norms(const Setting& table) {
   table.read("source", norms.source);
   table.read("initial", norms.initial);
   table.read("state", norms.state);
+  table.read("diffusion_field", norms.diffusion_field);
   return norms;
 }
 
@@ -49,12 +51,13 @@ Options read_options(const Setting& solver) {
   if (const Setting* network = solver.find("network"); network && !network->is("auto"))
     for (const Setting& layer : network->list()) options.network.push_back(read_layer(layer));
   if (const Setting* gamma = solver.find("gamma")) {
-    gamma->allow_keys({"reaction", "potential", "source", "initial", "state"});
+    gamma->allow_keys({"reaction", "potential", "source", "initial", "state", "diffusion_field"});
     gamma->read("reaction", options.gamma.reaction);
     gamma->read("potential", options.gamma.potential);
     gamma->read("source", options.gamma.source);
     gamma->read("initial", options.gamma.initial);
     gamma->read("state", options.gamma.state);
+    gamma->read("diffusion_field", options.gamma.diffusion_field);
   }
   if (const Setting* landweber = solver.find("landweber")) {
     landweber->allow_keys(

@@ -67,7 +67,12 @@ class Chart {
 
   line(xs, ys, colour, dashes = "none") {
     const style = `fill:none;stroke:${colour};stroke-width:2.2;stroke-linejoin:round;stroke-dasharray:${dashes}`;
-    this.area.append(svg("polyline", { points: this.points(xs, ys).join(" "), style }));
+    // A value that is not finite breaks the line.
+    for (let from = 0, to = 0; from < xs.length; from = ++to) {
+      while (to < xs.length && Number.isFinite(ys[to])) to++;
+      const points = this.points(xs.slice(from, to), ys.slice(from, to)).join(" ");
+      if (points) this.area.append(svg("polyline", { points, style }));
+    }
   }
 
   dots(xs, ys, colour) {
@@ -107,23 +112,41 @@ function colourAt(palette, share) {
   return from.map((channel, i) => channel + (to[i] - channel) * (position % 1));
 }
 
-// `shareAt(column, row)` gives a position in the palette, with row 0 at the bottom.
+// `shareAt(column, row)` gives a position in the palette, with row 0 at the bottom. Infinity stays blank.
 function picture(columns, rows, palette, shareAt, box) {
   const canvas = html("canvas", { width: columns, height: rows });
   const pixels = new ImageData(columns, rows);
   for (let row = 0; row < rows; row++)
-    for (let column = 0; column < columns; column++)
-      pixels.data.set([...colourAt(palette, shareAt(column, row)), 255], 4 * ((rows - 1 - row) * columns + column));
+    for (let column = 0; column < columns; column++) {
+      const share = shareAt(column, row);
+      const pixel = share === Infinity ? [255, 255, 255, 255] : [...colourAt(palette, share), 255];
+      pixels.data.set(pixel, 4 * ((rows - 1 - row) * columns + column));
+    }
   canvas.getContext("2d").putImageData(pixels, 0, 0);
   return svg("image", { ...box, href: canvas.toDataURL(), preserveAspectRatio: "none" });
 }
 
-function colourMap({ columns, rows, valueAt, range: [low, high], palette, ...axes }) {
+// A chart with a scale of colours beside it, and the box of its plotting area.
+function colourChart([low, high], palette, axes) {
   const chart = new Chart({ ...axes, right: 92 });
   const box = { x: chart.left, y: chart.top, width: chart.right - chart.left, height: chart.bottom - chart.top };
-  chart.area.append(picture(columns, rows, palette, (i, j) => (valueAt(i, j) - low) / (high - low), box));
   chart.node.append(picture(1, 64, palette, (_, j) => j / 63, { ...box, x: chart.right + 10, width: 10 }));
   for (const tick of ticks([low, high], 5))
     chart.text(format(tick, 9), chart.right + 25, chart.bottom - ((tick - low) / (high - low)) * box.height + 4, "start");
+  return { chart, box, share: (value) => (value - low) / (high - low) };
+}
+
+function colourMap({ columns, rows, valueAt, range, palette, ...axes }) {
+  const { chart, box, share } = colourChart(range, palette, axes);
+  chart.area.append(picture(columns, rows, palette, (i, j) => share(valueAt(i, j)), box));
+  return chart;
+}
+
+function colourDots({ xs, ys, values, range, palette, ...axes }) {
+  const { chart, share } = colourChart(range, palette, axes);
+  chart.area.append(...values.map((value, i) => svg("circle", {
+    cx: chart.x(xs[i]).toFixed(1), cy: chart.y(ys[i]).toFixed(1), r: 4,
+    fill: `rgb(${colourAt(palette, share(value)).map(Math.round)})`,
+  })));
   return chart;
 }

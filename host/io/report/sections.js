@@ -7,11 +7,14 @@ const gridAxes = content.experiments[0].state.axes;
 const span = (axis) => extent([axis.first, axis.last]);
 const positions = (axis, count) =>
   Array.from({ length: count }, (_, i) => axis.first + ((axis.last - axis.first) * i) / Math.max(count - 1, 1));
-const decode = ({ codes, low, step }) => codes.map((code) => (code < 0 ? NaN : low + code * step));
+// NaN is a missing sample, and Infinity the outside of the domain.
+const decode = ({ codes, low, step }) => codes.map((code) => (code < 0 ? [NaN, Infinity][-1 - code] : low + code * step));
 const between = (pair, digits) => (pair ? `${format(pair[0], digits)} to ${format(pair[1], digits)}` : "–");
 const words = (name) => name.replaceAll("_", " ");
 const listed = (values) => values.map((value) => format(value)).join(", ");
 const observed = summary.experiments.some((experiment) => experiment.observation);
+const isSystem = summary.species.length > 0;
+const sharedBy = (entry) => summary.species.find(({ name }) => name === entry.species) ?? summary;
 const series = ["#1f5fbf", "#d9662a", "#1c7c4a", "#8a4fb5", "#b3261e", "#0f8b99", "#8a6d1a", "#c2488f"];
 
 function showVerdict() {
@@ -41,10 +44,10 @@ function definition(term, value, note) {
 const key = (name, colour) => html("span", { style: `--key:${colour}` }, name);
 
 function showFigures() {
-  const interval = summary.diffusion_interval;
   element("figures").append(
-    definition("Diffusion D", summary.diffusion === null ? "by experiment" : format(summary.diffusion),
-      interval && `95%: ${between(interval)}`),
+    ...(isSystem ? summary.species : [summary]).map(({ name, diffusion, diffusion_interval: within }) =>
+      definition(name ? `Diffusion of ${name}` : "Diffusion D", diffusion === null ? "by experiment" : format(diffusion),
+        within && `95%: ${between(within)}`)),
     ...summary.parameters.map((value, i) => definition(`Parameter λ${i}`, format(value),
       summary.parameter_intervals[i] && `95%: ${between(summary.parameter_intervals[i])}`)),
     ...summary.constants.map(({ name, value, interval: within }) =>
@@ -71,6 +74,7 @@ function describeLaw(from, to) {
 }
 
 function showLaw() {
+  if (content.joint_law) return showJointLaw(content.joint_law, summary.experiments[0].alpha.length > 0);
   const { laws } = content;
   const x = extent(laws.flatMap((law) => law.u));
   const [from, to] = summary.constrained_range;
@@ -183,11 +187,13 @@ function describeExperiment(experiment) {
     .map((axis) => format(positions(axis, axis.size)[Math.floor(axis.size / 2)]));
   element("state-note").textContent = [
     "A good fit leaves a residual without pattern. Grey marks a missing sample.",
+    summary.has_domain && "The outside of the domain is blank.",
+    experiment.replicates === 0 && "This species is not observed.",
     experiment.replicates > 1 && `The data are the mean of ${experiment.replicates} replicates.`,
     planes.length && `This is the plane z = ${[...new Set(planes)].join(", and for the state z = ")}.`,
     views.some((view) => view.thinned) && "Not every sample is drawn.",
     summary.experiments.length > content.experiments.length &&
-      `Only the first ${content.experiments.length} experiments are drawn.`,
+      `Only the first ${summary.experiments[content.experiments.length].experiment} experiments are drawn.`,
   ].filter(Boolean).join(" ");
   element("forward-note").textContent = experiment.state.forward
     ? "The forward simulation solves the learnt equation from the first state alone. " +
@@ -220,12 +226,13 @@ function viewer(view, id, titles, quantity) {
   };
 }
 
-function showExperiment(experiment, { observation }) {
+function showExperiment(experiment, { observation, species, sum }) {
   const titles = { data: "Data", fit: "Fit", residual: "Data − fit", forward: "Forward simulation" };
-  const stateTitles = observation ? { fit: "Fitted state", forward: "Simulated state" } : titles;
+  const stateTitles = experiment.observed ? { fit: "Fitted state", forward: "Simulated state" } : titles;
+  const terms = sum.flatMap((weight, s) => (weight ? [`${weight === 1 ? "" : `${format(weight)} `}${summary.species[s].name}`] : []));
   const viewers = [
-    viewer(experiment.observed, "observed", titles, observation === "flux" ? "∂u/∂n" : "observed"),
-    viewer(experiment.state, "state", stateTitles, "u"),
+    viewer(experiment.observed, "observed", titles, observation === "flux" ? `∂${species}/∂n` : terms.join(" + ") || "observed"),
+    viewer(experiment.state, "state", stateTitles, species),
   ];
   const { times } = experiment.observed ?? experiment.state;
   const slider = element("time");
@@ -241,14 +248,15 @@ function showExperiment(experiment, { observation }) {
 
 function showStates() {
   const menu = element("experiment");
-  menu.append(...content.experiments.map((_, m) => html("option", {}, `Experiment ${m}`)));
+  menu.append(...summary.experiments.slice(0, content.experiments.length).map(({ experiment, species }) =>
+    html("option", {}, `Experiment ${experiment}${isSystem ? `, species ${species}` : ""}`)));
   menu.hidden = content.experiments.length === 1;
   menu.onchange = () => showExperiment(content.experiments[menu.selectedIndex], summary.experiments[menu.selectedIndex]);
   menu.onchange();
 }
 
 function showFields() {
-  const titles = { potential: "Potential c", source: "Source φ", initial: "Initial state" };
+  const titles = { potential: "Potential c", source: "Source φ", initial: "Initial state", diffusion_field: "Diffusion field b" };
   const curves = [[content.diffusion_curve, "Diffusion D(u)", "u"], [content.time_curve, "Factor in time", "time since the start"]]
     .filter(([curve]) => curve);
   element("fields-section").hidden = !content.fields.length && !curves.length;
@@ -259,7 +267,8 @@ function showFields() {
     element("fields").append(chart.node);
   }
   element("fields").append(...content.fields.map((field) => {
-    const title = titles[field.name] + (field.experiment === null ? "" : `, experiment ${field.experiment}`);
+    const title = titles[field.name] + (field.species ? ` of ${field.species}` : "") +
+      (field.experiment === null ? "" : `, experiment ${field.experiment}`);
     const values = decode(field.values);
     if (gridAxes[1]) return planeMap(title, values, gridAxes, field.values.shape, 0, extent(values), sequential);
     const chart = new Chart({ title, x: span(gridAxes[0]), y: padded(extent(values)), xLabel: "x" });
@@ -292,22 +301,23 @@ function settingRows(value, name) {
 
 function showSettings() {
   const row = (tag, cells) => html("tr", {}, ...cells.map((cell) => html(tag, {}, String(cell))));
-  const diffusion = (own) => (own.diffusion === null ? summary : own);
+  const diffusion = (own) => (own.diffusion === null ? sharedBy(own) : own);
   const columns = [
-    ["Experiment", (_, m) => m],
-    ["Observation", (own) => own.observation ?? "state", observed],
+    ["Experiment", (own) => own.experiment],
+    ["Species", (own) => own.species, isSystem],
+    ["Observation", (own) => own.observation ?? (own.has_data ? "state" : "none"), observed],
     ["α", (own) => listed(own.alpha), summary.experiments[0].alpha.length > 0],
     ["95% interval", (own) => own.alpha_intervals.map((pair) => between(pair)).join(", "),
       summary.experiments.some((own) => own.alpha_intervals.some(Boolean))],
-    ["Noise", (own) => format(own.noise, 3)],
-    ["Misfit", (own) => format(own.misfit, 3)],
+    ["Noise", (own) => format(own.has_data ? own.noise : null, 3)],
+    ["Misfit", (own) => format(own.has_data ? own.misfit : null, 3)],
     ["D", (own) => format(diffusion(own).diffusion)],
     ["95% interval", (own) => between(diffusion(own).diffusion_interval)],
     ["Time steps", (own) => own.time_steps],
   ].filter(([, , shown = true]) => shown);
   element("experiments").append(
     row("th", columns.map(([title]) => title)),
-    ...summary.experiments.map((own, m) => row("td", columns.map(([, cell]) => cell(own, m)))),
+    ...summary.experiments.map((own) => row("td", columns.map(([, cell]) => cell(own)))),
   );
   const { landweber, ...common } = summary.settings;
   element("settings").append(...settingRows(common.method === "landweber" ? { ...common, landweber } : common, ""));

@@ -1,9 +1,15 @@
 #include "io/result/forward_problem.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "io/arrays.hpp"
 #include "io/errors.hpp"
+#include "io/formula.hpp"
+#include "io/problem/domain.hpp"
+#include "io/problem/result_arrays.hpp"
+#include "model/terms.hpp"
 
 namespace pdeid::io {
 namespace {
@@ -28,77 +34,185 @@ std::vector<double> values_of(const std::vector<Constant>& entries, const std::v
   return values;
 }
 
+Coefficient resolved_field(const Problem& problem, const Coefficient& term, const std::optional<Array>& own,
+                           const std::optional<Array>& shared, const char* name) {
+  if (!is_unknown(term)) return term;
+  Array found = std::get<Array>(resolved(term, own, shared, name));
+  Shape grid;
+  for (const Axis& axis : problem.axes) grid.push_back(axis.size);
+  if (found.shape != grid)
+    reject("\"{}\" is unknown, and the result has it on a grid of {} instead of {}", name,
+           describe(found.shape), describe(grid));
+  return fill_outside(std::move(found), problem.domain);
+}
+
+/// Sets the terms of the model, or of a species, to those of an entry.
+template <class Scope>
+void resolve_terms(const Problem& problem, std::size_t entry, const Result& result, Scope& scope) {
+  const Experiment& given = problem.experiments.at(entry);
+  const Estimates& shared = shared_by(result, entry);
+  Estimates own;
+  if (entry < result.experiments.size()) {
+    own = result.experiments[entry].own;
+    // The state is stored at the data's times, which an earlier start is not among.
+    if (!given.start || *given.start >= given.times.front())
+      own.initial = first_frame(result.experiments[entry].state);
+  }
+  scope.diffusion = resolved(diffusion_of(problem, entry).term, own.diffusion, shared.diffusion, "diffusion");
+  scope.potential = resolved_field(problem, potential_of(problem, entry).term, own.potential,
+                                   shared.potential, "potential");
+  scope.source = resolved_field(problem, source_of(problem, entry).term, own.source, shared.source, "source");
+  scope.initial =
+      resolved_field(problem, initial_of(problem, entry).term, own.initial, shared.initial, "initial");
+}
+
 }  // namespace
 
 Problem forward_problem(const Problem& problem, std::size_t experiment, const Result& result) {
   const Model& model = problem.model;
-  const Experiment& given = problem.experiments.at(experiment);
   const Estimates& shared = result.shared;
-  Estimates own;
-  if (experiment < result.experiments.size()) {
-    own = result.experiments[experiment].own;
-    // The state is stored at the data's times, which an earlier start is not among.
-    if (!given.start || *given.start >= given.times.front())
-      own.initial = first_frame(result.experiments[experiment].state);
+  const std::size_t first = experiment * problem.species_count();
+  const Experiment& given = problem.experiments.at(first);
+  Problem forward{.axes = problem.axes,
+                  .model = {.diffusion = 0.0,
+                            .known_sink = model.known_sink,
+                            .known_part = model.known_part,
+                            .timed = model.timed,
+                            .gradient = model.gradient},
+                  .experiments = std::vector<Experiment>(problem.species_count(),
+                                                         {.times = given.times, .start = given.start}),
+                  .domain = problem.domain};
+  Model& known = forward.model;
+  if (model.species.empty()) resolve_terms(problem, first, result, known);
+  for (std::size_t s = 0; s < model.species.size(); ++s) {
+    Species& species = known.species.emplace_back(Species{.name = model.species[s].name});
+    within("species " + species.name, [&] { resolve_terms(problem, first + s, result, species); });
   }
-  Shape grid;
-  for (const Axis& axis : problem.axes) grid.push_back(axis.size);
-  const auto field = [&](Coefficient term, std::optional<Array> Estimates::* estimate, const char* name) {
-    const bool unknown = std::holds_alternative<Unknown>(term);
-    term = resolved(std::move(term), own.*estimate, shared.*estimate, name);
-    if (unknown && std::get<Array>(term).shape != grid)
-      reject("\"{}\" is unknown, and the result has it on a grid of {} instead of {}", name,
-             describe(std::get<Array>(term).shape), describe(grid));
-    return term;
-  };
-  std::optional<KnownPart> known_part = model.known_part;
-  if (known_part)
-    std::ranges::copy(values_of(known_part->parameters, shared.parameters, "parameters"),
-                      known_part->parameters.begin());
-  const std::vector<double> velocity = values_of(model.velocity, shared.velocity, "velocity");
+  if (known.known_part)
+    std::ranges::copy(values_of(known.known_part->parameters, shared.parameters, "parameters"),
+                      known.known_part->parameters.begin());
+  for (const double value : values_of(model.velocity, shared.velocity, "velocity"))
+    known.velocity.emplace_back(value);
   const auto factor = [](const std::optional<Factor>& term, const std::optional<LearntFactor>& learnt,
                          const char* name) {
     const auto network = learnt ? std::optional<KnownFactor>(learnt->network) : std::nullopt;
     return term ? std::optional(resolved(*term, network, network, name)) : std::nullopt;
   };
-  return {.axes = problem.axes,
-          .model = {.diffusion = resolved(given.diffusion.value_or(model.diffusion), own.diffusion,
-                                          shared.diffusion, "diffusion"),
-                    .potential =
-                        field(given.potential.value_or(model.potential), &Estimates::potential, "potential"),
-                    .source = field(given.source.value_or(model.source), &Estimates::source, "source"),
-                    .initial = field(given.initial.value_or(model.initial.value_or(Unknown{})),
-                                     &Estimates::initial, "initial"),
-                    .known_sink = model.known_sink,
-                    .known_part = known_part,
-                    .diffusion_factor =
-                        factor(model.diffusion_factor, result.diffusion_factor, "diffusion_factor"),
-                    .time_factor = factor(model.time_factor, result.time_factor, "time_factor"),
-                    .timed = model.timed,
-                    .velocity = {velocity.begin(), velocity.end()}},
-          .experiments = {{.times = given.times, .start = given.start}}};
+  known.diffusion_factor = factor(model.diffusion_factor, result.diffusion_factor, "diffusion_factor");
+  known.time_factor = factor(model.time_factor, result.time_factor, "time_factor");
+  if (model.diffusion_field)
+    known.diffusion_field =
+        resolved_field(problem, *model.diffusion_field, {}, shared.diffusion_field, "diffusion_field");
+  return forward;
+}
+
+bool has_free_faces(const std::vector<Axis>& axes) {
+  const auto is_free = [](const Face& face) { return face.kind == Boundary::dirichlet && !face.value_of(0); };
+  return std::ranges::any_of(axes, [&](const Axis& axis) { return is_free(axis.low) || is_free(axis.high); });
+}
+
+void follow_data(Problem& forward, const Problem& problem, std::size_t experiment) {
+  if (!has_free_faces(problem.axes)) return;
+  for (std::size_t s = 0; s < problem.species_count(); ++s) {
+    const Experiment& entry = problem.experiments[experiment * problem.species_count() + s];
+    if (!is_indirect(entry) && !entry.data.empty()) forward.experiments[s].data = {entry.data.front()};
+  }
+}
+
+std::vector<Array> run_forward(const Problem& forward, const JointLaw& law,
+                               const Discretisation& discretisation) {
+  if (forward.has_joint_law()) reject("a joint law cannot be simulated yet");
+  const auto reaction = [&](double u) {
+    double f = 0;
+    law({&u, 1}, {&f, 1});
+    return f;
+  };
+  std::vector<Array> states;
+  states.push_back(simulate(forward, 0, reaction, discretisation));
+  return states;
+}
+
+void require_experiment(const Problem& problem, std::size_t experiment) {
+  if (experiment >= experiment_count(problem))
+    reject("there is no experiment {}; the problem has {}", experiment, experiment_count(problem));
+}
+
+std::vector<Array> simulate_in_layout(const ProblemFile& file, std::size_t experiment, const JointLaw& law,
+                                      const Result& result) {
+  require_experiment(file.problem, experiment);
+  Problem forward = forward_problem(file.problem, experiment, result);
+  follow_data(forward, file.problem, experiment);
+  std::vector<Array> states = run_forward(forward, law, file.options.discretisation);
+  for (std::size_t s = 0; s < states.size(); ++s)
+    states[s] = file.layouts[experiment * states.size() + s].to_file(states[s]);
+  return states;
+}
+
+Array measure(const Problem& problem, std::size_t entry, std::span<const Array> states) {
+  const Experiment& given = problem.experiments[entry];
+  Array seen = states[entry % states.size()];
+  if (!given.sum.empty()) std::ranges::fill(seen.values, 0);
+  for (std::size_t s = 0; s < given.sum.size(); ++s)
+    for (std::size_t i = 0; i < seen.values.size(); ++i) seen.values[i] += given.sum[s] * states[s].values[i];
+  if (given.observation) return observe(problem.axes, *given.observation, seen);
+  return seen;
 }
 
 std::vector<double> alpha_of(const Problem& problem, std::size_t experiment, const Result& result) {
+  const std::size_t entry = experiment * problem.species_count();
   return values_of(
-      problem.experiments.at(experiment).alpha,
-      experiment < result.experiments.size() ? result.experiments[experiment].alpha : std::vector<Estimate>(),
-      "alpha");
+      problem.experiments.at(entry).alpha,
+      entry < result.experiments.size() ? result.experiments[entry].alpha : std::vector<Estimate>(), "alpha");
 }
 
-std::function<double(double)> known_law_of(const Problem& problem, const Result& result) {
-  const KnownLaw& law = problem.model.known_law.value();
-  return [evaluate = law.evaluate,
-          constants = values_of(law.constants, result.shared.law_constants, "constants")](double u) {
-    return evaluate(u, constants);
-  };
-}
-
-Network law_at(const Network& network, const std::vector<double>& alpha) {
+JointLaw law_at(const Network& network, const std::vector<double>& alpha) {
   if (alpha.size() != network.alpha_offset.size())
     reject("the experiment's alpha has {} entries, but the law was learnt with {}", alpha.size(),
            network.alpha_offset.size());
-  return alpha.empty() ? network : network.at(alpha);
+  return [law = alpha.empty() ? network : network.at(alpha)](std::span<const double> inputs,
+                                                             std::span<double> f) {
+    std::ranges::copy(law.joint({inputs.begin(), inputs.end()}), f.begin());
+  };
+}
+
+void evaluate_rows(const JointLaw& law, const LawNames& names, std::size_t count, const double* inputs,
+                   double* values) {
+  const std::size_t width = names.inputs.size();
+  const std::size_t species = names.outputs.size();
+  for (std::size_t i = 0; i < count; ++i) law({inputs + i * width, width}, {values + i * species, species});
+}
+
+JointLaw law_of_formulas(const Problem& problem, const Names& formulas, const std::vector<double>& alpha) {
+  if (formulas.size() != problem.species_count())
+    reject("expected one formula for each of {}, but found {}", fmt::join(law_names(problem).outputs, ", "),
+           formulas.size());
+  std::vector<LawFormula> parsed;
+  for (const std::string& text : formulas) parsed.push_back(parse_law(text, law_inputs(problem), {}, alpha));
+  return joined(std::move(parsed));
+}
+
+JointLaw known_law_of(const Problem& problem, const Result& result) {
+  const KnownLaw& law = problem.model.known_law.value();
+  return [law, constants = values_of(law.constants, result.shared.law_constants, "constants")](
+             std::span<const double> inputs, std::span<double> f) {
+    if (law.evaluate_joint)
+      law.evaluate_joint(inputs, constants, f);
+    else
+      f[0] = law.evaluate(inputs[0], constants);
+  };
+}
+
+void require_same_species(const Problem& problem, const LawNames& learnt) {
+  if (const Names species = law_names(problem).outputs; species != learnt.outputs)
+    reject("the result is of the species {}, but the problem has {}", fmt::join(learnt.outputs, ", "),
+           fmt::join(species, ", "));
+}
+
+void require_same_inputs(const Problem& problem, const LawNames& learnt) {
+  require_same_species(problem, learnt);
+  if (const Names inputs = law_inputs(problem); inputs != learnt.inputs)
+    reject(R"(the law was learnt of {}, but the problem gives it {}; check "gradient")",
+           fmt::join(learnt.inputs, ", "), fmt::join(inputs, ", "));
 }
 
 }  // namespace pdeid::io

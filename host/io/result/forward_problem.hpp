@@ -1,10 +1,13 @@
 #pragma once
+// Runs an experiment forward. Here a law of u alone is a joint law too, of one input and one output.
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
-#include "pdeid/problem.hpp"
-#include "pdeid/result.hpp"
+#include "io/law_names.hpp"
+#include "io/problem/problem_file.hpp"
+#include "pdeid/pdeid.hpp"
 
 namespace pdeid::io {
 
@@ -12,13 +15,50 @@ namespace pdeid::io {
 /// experiment of that number. Refuses an unknown that the result does not have, or has on another grid.
 Problem forward_problem(const Problem& problem, std::size_t experiment, const Result& result);
 
+/// Whether a Dirichlet face has no values of its own.
+bool has_free_faces(const std::vector<Axis>& axes);
+
+/// Lets such faces of `forward` follow the data of the problem's experiment, where those are of the state.
+void follow_data(Problem& forward, const Problem& problem, std::size_t experiment);
+
+/// The state of each species.
+std::vector<Array> run_forward(const Problem& forward, const JointLaw& law,
+                               const Discretisation& discretisation);
+
+/// Refuses the number of an experiment that the problem does not have.
+void require_experiment(const Problem& problem, std::size_t experiment);
+
+/// All of the above, with the file's settings, and with each state in the layout of the file's arrays.
+std::vector<Array> simulate_in_layout(const ProblemFile& file, std::size_t experiment, const JointLaw& law,
+                                      const Result& result);
+
+/// Whether an entry's data are of something other than its state.
+inline bool is_indirect(const Experiment& entry) {
+  return entry.observation || !entry.sum.empty();
+}
+
+/// What an entry's data would be without noise, given the states of its experiment.
+Array measure(const Problem& problem, std::size_t entry, std::span<const Array> states);
+
 /// The experiment's α, with its unknown entries likewise from `result`.
 std::vector<double> alpha_of(const Problem& problem, std::size_t experiment, const Result& result);
 
-/// The law of u alone. Refuses an α of the wrong length.
-Network law_at(const Network& network, const std::vector<double>& alpha);
+/// Refuses an α of the wrong length.
+JointLaw law_at(const Network& network, const std::vector<double>& alpha);
 
-/// The problem's known law, with its unknown constants from the result.
-std::function<double(double)> known_law_of(const Problem& problem, const Result& result);
+/// Reads a row of inputs for each point, and writes a row of f.
+void evaluate_rows(const JointLaw& law, const LawNames& names, std::size_t count, const double* inputs,
+                   double* values);
+
+/// From a formula for each species.
+JointLaw law_of_formulas(const Problem& problem, const Names& formulas, const std::vector<double>& alpha);
+
+/// The problem's known law, with its unknown constants from the result. It must leave no species out.
+JointLaw known_law_of(const Problem& problem, const Result& result);
+
+/// Refuses a result that was learnt for other species, or for the same in another order.
+void require_same_species(const Problem& problem, const LawNames& learnt);
+/// Refuses other inputs too.
+void require_same_inputs(const Problem& problem, const LawNames& learnt);
 
 }  // namespace pdeid::io

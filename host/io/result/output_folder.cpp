@@ -77,7 +77,8 @@ void OutputFolder::read_list(const std::string& name_pattern) {
     const std::string name = entry.path().filename();
     if (listed.contains(name) && earlier_command != command_)
       reject("{}: holds the output of \"pdeid {}\"; choose another folder", path_.string(), earlier_command);
-    if (!std::regex_match(name, ours)) continue;
+    // The earlier run may have had other species.
+    if (!listed.contains(name) && !std::regex_match(name, ours)) continue;
     if (!listed.contains(name) || entry.is_directory())
       reject(
           "{}: has the name of a result file, but pdeid did not write it; move it, or choose another folder",

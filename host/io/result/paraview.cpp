@@ -83,21 +83,33 @@ bool is_large_field(const Array& state) {
 
 void write_paraview(OutputFolder& folder, const Problem& problem, const Result& result,
                     std::size_t experiment) {
-  const ExperimentResult& found = result.experiments[experiment];
-  const std::vector<double>& times = problem.experiments[experiment].times;
+  const Names species = law_names(problem).outputs;
+  const std::size_t first = experiment * species.size();
+  const std::vector<double>& times = problem.experiments[first].times;
   std::string grids;
   folder.write_file(fmt::format("fields_{}.h5", experiment), [&](const std::filesystem::path& path) {
     Datasets datasets(path, problem.axes);
     std::string constant = datasets.mesh();
-    for (const auto& [name, array] : estimated_fields)
-      if (const auto& field = found.own.*array ? found.own.*array : result.shared.*array)
-        constant += datasets.attribute(name, name, field->values.data());
+    const auto add = [&](const std::string& name, const std::optional<Array>& field) {
+      if (field) constant += datasets.attribute(name, name, field->values.data());
+    };
+    for (std::size_t s = 0; s < species.size(); ++s) {
+      const Estimates& own = result.experiments[first + s].own;
+      for (const auto& [name, array] : estimated_fields)
+        if (array != &Estimates::diffusion_field)
+          add(name + (species.size() > 1 ? "_" + species[s] : ""),
+              own.*array ? own.*array : shared_by(result, s).*array);
+    }
+    add("diffusion_field", result.shared.diffusion_field);
+    add("domain", problem.domain);
     for (std::size_t n = 0; n < times.size(); ++n) {
-      grids += fmt::format(
-          "      <Grid Name=\"frame_{}\" GridType=\"Uniform\">\n        <Time Value=\"{}\"/>\n{}{}      "
-          "</Grid>\n",
-          n, times[n], constant,
-          datasets.attribute("u", fmt::format("u_{}", n), &found.state.values[n * datasets.frame_size()]));
+      grids +=
+          fmt::format("      <Grid Name=\"frame_{}\" GridType=\"Uniform\">\n        <Time Value=\"{}\"/>\n{}",
+                      n, times[n], constant);
+      for (std::size_t s = 0; s < species.size(); ++s)
+        grids += datasets.attribute(species[s], fmt::format("{}_{}", species[s], n),
+                                    &result.experiments[first + s].state.values[n * datasets.frame_size()]);
+      grids += "      </Grid>\n";
     }
     datasets.close();
   });

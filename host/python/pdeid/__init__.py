@@ -1,6 +1,6 @@
 """Learns the law f of u_t - D Δu + c u + h(u) = f(α, u) + φ from noisy data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,7 +62,7 @@ def check(problem: Source = None, /, *, stream: Any = None, **keys: Any) -> int:
 
 
 def simulate(
-    law: str | Result | Callable[[float], object],
+    law: str | Mapping[str, str] | Result | Callable[..., Any],
     problem: Source = None,
     /,
     *,
@@ -72,11 +72,30 @@ def simulate(
 ) -> NDArray[np.float64]:
     """Runs the experiment `index` forward, and returns its state in the order of its axes.
 
-    `law` is a formula, a function of u, or a result, which also gives whatever the problem leaves unknown.
+    `law` is a formula, a function of the law's inputs, or a result, which also gives whatever the problem
+    leaves unknown. For a system, formulas come in a mapping by species, a function returns the f of each, and
+    the states are stacked along a first axis.
     """
     if index < 0:
         raise InputError(f"there is no experiment {index}")
     native = read_problem(problem, keys, stream, needs_data=False)
-    if isinstance(law, Result):
-        return native.simulate(index, law.law._network, law._fit)
-    return native.simulate(index, law._network if isinstance(law, Law) else law, None)
+    learnt = law._fit if isinstance(law, Result) else None
+    states = native.simulate(index, _native_law(law, native.species), learnt)
+    if len({state.shape for state in states}) > 1:
+        raise InputError('the species differ in their "axes", so their states cannot be stacked')
+    return np.stack(states) if native.species else states[0]
+
+
+def _native_law(
+    law: str | Mapping[str, str] | Result | Callable[..., Any], species: list[str]
+) -> list[str] | _native.Network | Callable[[list[float]], list[float]]:
+    if isinstance(law, Result | Law):
+        return (law.law if isinstance(law, Result) else law)._network
+    if isinstance(law, str):
+        return [law]
+    if isinstance(law, Mapping):
+        names = species or ["u"]
+        if set(law) != set(names):
+            raise InputError(f"expected one formula for each of {', '.join(names)}")
+        return [str(law[name]) for name in names]
+    return lambda inputs: [float(f) for f in law(*inputs)] if species else [float(law(*inputs))]

@@ -25,6 +25,8 @@ Source = ArrayLike | SupportsDLPack | Sequence[SupportsDLPack] | os.PathLike[str
 # A key that two tables have goes to the first.
 TABLES = ("grid", "model", "experiment", "solver")
 DEEPEST_NESTING = 16
+# The reader takes these as lists, and not as arrays.
+LISTS = ("model.stoichiometry", "model.conserved")
 
 
 def _load(path: Path) -> dict[str, Any]:
@@ -77,7 +79,8 @@ def _to_toml(value: Any, place: str, arrays: dict[str, Any], depth: int = 0) -> 
     if isinstance(value, str | os.PathLike):
         return _quoted(os.fspath(value))
     if is_array(value):
-        if getattr(value, "ndim", None) != 0 and not place.endswith(".alpha"):
+        listed = place.startswith(LISTS) or place.endswith(".alpha")
+        if getattr(value, "ndim", None) != 0 and not listed:
             arrays[place] = value
             return _quoted("@" + place)
         value = value.tolist()

@@ -18,19 +18,38 @@ if TYPE_CHECKING:
 
 
 class Law:
-    """The learnt f, on numbers or arrays. It means nothing outside the range of u that the data cover."""
+    """The learnt f, on numbers or arrays. It means nothing away from the states that the data cover."""
 
     def __init__(self, network: _native.Network) -> None:
         self._network = network
 
-    def __call__(self, u: ArrayLike) -> NDArray[np.float64]:
-        return self._evaluate(u, slopes=False)
+    @property
+    def inputs(self) -> list[str]:
+        """The names of its arguments, in order."""
+        return self._network.inputs
+
+    @property
+    def species(self) -> list[str]:
+        return self._network.outputs
+
+    def __call__(self, u: ArrayLike, *others: ArrayLike) -> NDArray[np.float64]:
+        """The arguments broadcast. For a system, a first axis runs over the species."""
+        if 1 + len(others) != len(self.inputs):
+            raise InputError(f"the law takes {', '.join(self.inputs)}, but was given {1 + len(others)} arguments")
+        if not others:
+            return self._evaluate(u, slopes=False)
+        points = np.stack(np.broadcast_arrays(u, *others), axis=-1).astype(np.float64, order="C")
+        rows = self._network.evaluate_joint(points.reshape(-1, len(self.inputs)))
+        values = rows.T.reshape(len(self.species), *points.shape[:-1])
+        return values if len(self.species) > 1 else values[0]
 
     def slope(self, u: ArrayLike) -> NDArray[np.float64]:
+        if len(self.inputs) > 1:
+            raise InputError("only a law of u alone has a slope")
         return self._evaluate(u, slopes=True)
 
     def at(self, alpha: ArrayLike) -> "Law":
-        """For a law f(α, u), that of u alone."""
+        """For a law f(α, u), that for this α."""
         return Law(self._network.at(np.asarray(alpha, dtype=np.float64).ravel().tolist()))
 
     def _evaluate(self, u: ArrayLike, slopes: bool) -> NDArray[np.float64]:
@@ -55,7 +74,7 @@ class Result:
         self.summary: dict[str, Any] = json.loads(
             fit.summary() if folder is None else (folder / "summary.json").read_text(encoding="utf-8")
         )
-        self._loaded = None if folder is None else _read_arrays(folder)
+        self._loaded = None if folder is None else _read_arrays(folder, self.law.species)
 
     @property
     def converged(self) -> bool:
@@ -66,6 +85,19 @@ class Result:
         """The D that the experiments share."""
         value: float | None = self.summary["diffusion"]
         return value
+
+    @property
+    def diffusions(self) -> dict[str, float | None]:
+        """The same for each species."""
+        species = self.summary.get("species") or [{"name": "u", "diffusion": self.diffusion}]
+        return {one["name"]: one["diffusion"] for one in species}
+
+    def state(self, species: str | None = None, experiment: int = 0) -> NDArray[np.float64]:
+        """Of the first species, unless one is named."""
+        if species is not None and species not in self.law.species:
+            raise KeyError(f"{species}; the species are {', '.join(self.law.species)}")
+        ending = f"_{species or self.law.species[0]}" if len(self.law.species) > 1 else ""
+        return self[f"state_{experiment}{ending}"]
 
     def names(self) -> list[str]:
         return self._fit.names() if self._loaded is None else sorted(self._loaded)
@@ -85,26 +117,27 @@ class Result:
         self._fit.save(Path(folder))
 
     def plot(self, experiment: int = 0) -> "Figure":
-        """The law, an experiment's state and the convergence, side by side. It needs matplotlib."""
+        """Each species' law and state in an experiment, and the convergence. It needs matplotlib."""
         from . import _plots
 
         return _plots.overview(self, experiment)
 
-    def plot_law(self, axes: "Axes | None" = None) -> "Axes":
-        """The law and its 95% band. It needs matplotlib."""
+    def plot_law(self, axes: "Axes | None" = None, species: str | None = None) -> "Axes":
+        """The law and its 95% band, or one species' f at the visited states. It needs matplotlib."""
         from . import _plots
 
-        return _plots.law(self, axes)
+        return _plots.law(self, axes, species or self.law.species[0])
 
     def __repr__(self) -> str:
         summary = self.summary
         return f"<pdeid.Result: {summary['stop_reason']}, {summary['verdict']}. {summary['explanation']}>"
 
 
-def _read_arrays(folder: Path) -> dict[str, NDArray[np.float64]]:
+def _read_arrays(folder: Path, species: list[str]) -> dict[str, NDArray[np.float64]]:
     arrays = {}
+    fields = rf"(state|predicted|potential|source|initial)(_\d+)?(_({'|'.join(species)}))?|diffusion_field"
     for path in folder.iterdir():
-        if re.fullmatch(r"(state|predicted|potential|source|initial)(_\d+)?\.npy", path.name):
+        if re.fullmatch(rf"({fields})\.npy", path.name):
             arrays[path.stem] = np.load(path, mmap_mode="r")
         elif re.fullmatch(r"reaction(_\d+)?\.csv", path.name):
             arrays[path.stem] = np.loadtxt(path, delimiter=",", skiprows=1)

@@ -1,5 +1,5 @@
 #pragma once
-// summary.json and network.json, written and read back.
+// summary.json, written and read back.
 
 #include <string>
 #include <vector>
@@ -17,10 +17,7 @@ struct StoredExperiment {
   bool starts_earlier = false;
 };
 
-/// Fills in the diffusion of the result, and the diffusion and α of each of its experiments.
-std::vector<StoredExperiment> summary_from_json(const std::string& text, Result& result);
-
-std::string network_to_json(const Network& network);
-Network network_from_json(const std::string& text);
+/// Fills in the numbers of the result, of its species and of its entries. `species` is zero but for a system.
+std::vector<StoredExperiment> summary_from_json(const std::string& text, std::size_t species, Result& result);
 
 }  // namespace pdeid::io

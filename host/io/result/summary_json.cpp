@@ -1,21 +1,16 @@
-#include "io/result/result_json.hpp"
+#include "io/result/summary_json.hpp"
 
 #include <algorithm>
 #include <array>
-#include <nlohmann/json.hpp>
 
 #include "io/arrays.hpp"
-#include "io/names.hpp"
+#include "io/law_names.hpp"
+#include "io/result/json_file.hpp"
 
 namespace pdeid::io {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr int summary_format = 1;
-constexpr int network_format = 1;
-constexpr int network_format_with_alpha = 2;
-constexpr int max_depth = 32;
 
 Json json(const Interval& interval) {
   return {interval.lower, interval.upper};
@@ -91,14 +86,16 @@ Json settings_json(const Options& options) {
             {"potential", json(options.gamma.potential)},
             {"source", json(options.gamma.source)},
             {"initial", json(options.gamma.initial)},
-            {"state", json(options.gamma.state)}}},
+            {"state", json(options.gamma.state)},
+            {"diffusion_field", json(options.gamma.diffusion_field)}}},
           {"norm",
            {{"reaction", name_of(options.norms.reaction)},
             {"sobolev_order", options.norms.sobolev_order},
             {"potential", name_of(options.norms.potential)},
             {"source", name_of(options.norms.source)},
             {"initial", name_of(options.norms.initial)},
-            {"state", name_of(options.norms.state)}}},
+            {"state", name_of(options.norms.state)},
+            {"diffusion_field", name_of(options.norms.diffusion_field)}}},
           // An infinite bound is written as null.
           {"weights", {{"lower", options.weights.lower}, {"upper", options.weights.upper}}},
           {"a_priori", options.a_priori},
@@ -135,8 +132,24 @@ std::string letters_where(const Layout& layout, bool AxisLayout::* flag) {
   return letters;
 }
 
-Json experiment_json(const Experiment& experiment, const Layout& layout, const ExperimentResult& result) {
-  return {{"diffusion", json(result.own.diffusion)},
+Json species_json(const Model& model, const Result& result) {
+  Json species = Json::array();
+  for (std::size_t s = 0; s < result.species.size(); ++s)
+    species.push_back({{"name", model.species[s].name},
+                       {"diffusion", json(result.species[s].diffusion)},
+                       {"diffusion_interval", json(result.species[s].diffusion_interval)}});
+  return species;
+}
+
+Json entry_json(const ProblemFile& file, std::size_t entry, const ExperimentResult& result) {
+  const Experiment& experiment = file.problem.experiments[entry];
+  const Layout& layout = file.layouts[entry];
+  const Names species = law_names(file.problem).outputs;
+  return {{"experiment", entry / species.size()},
+          {"species", species[entry % species.size()]},
+          {"has_data", !experiment.data.empty()},
+          {"sum", experiment.sum},
+          {"diffusion", json(result.own.diffusion)},
           {"diffusion_interval", json(result.own.diffusion_interval)},
           {"alpha", values_json(result.alpha)},
           {"alpha_intervals", intervals_json(result.alpha)},
@@ -176,66 +189,13 @@ std::optional<double> diffusion_in(const Json& scope) {
   return diffusion.is_null() ? std::nullopt : std::optional(diffusion.get<double>());
 }
 
-std::string to_text(const Json& document) {
-  return document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
-}
-
-template <class Reader>
-auto from_text(const std::string& text, int latest_format, const Reader& reader) {
-  try {
-    const Json document = Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
-      if (depth > max_depth) reject("the file is damaged: it nests more than {} deep", max_depth);
-      return true;
-    });
-    const Json& format = document.at("format");
-    if (!format.is_number_integer()) reject("the file is damaged: its format is not a whole number");
-    if (format < 1 || format > latest_format)
-      reject("this version reads formats up to {}, but the file has format {}", latest_format, format.dump());
-    return reader(document);
-  } catch (const Json::exception& error) {
-    reject("the file is damaged: {}", error.what());
-  }
-}
-
-Json layers_json(const std::vector<Layer>& layers) {
-  Json list = Json::array();
-  for (const Layer& layer : layers) {
-    require_finite(layer.weights, "network.json");
-    require_finite(layer.biases, "network.json");
-    const auto inputs = std::ssize(layer.weights) / std::ssize(layer.biases);
-    Json rows = Json::array();
-    for (auto row = layer.weights.begin(); row != layer.weights.end(); row += inputs)
-      rows.push_back(std::vector(row, row + inputs));
-    list.push_back({{"activation", name_of(layer.activation)}, {"weights", rows}, {"biases", layer.biases}});
-  }
-  return list;
-}
-
-std::vector<Layer> layers_from_json(const Json& list, std::size_t inputs) {
-  std::vector<Layer> layers;
-  for (const Json& stored : list) {
-    Layer layer{.activation = named<Activation>(stored.at("activation").get<std::string>()),
-                .biases = stored.at("biases").get<std::vector<double>>()};
-    const auto rows = stored.at("weights").get<std::vector<std::vector<double>>>();
-    if (rows.empty() || rows.size() != layer.biases.size() ||
-        std::ranges::any_of(rows, [&](const auto& row) { return row.size() != inputs; }))
-      reject("layer {} needs a row of {} weights for each bias", layers.size(), inputs);
-    for (const auto& row : rows) layer.weights.insert(layer.weights.end(), row.begin(), row.end());
-    inputs = rows.size();
-    layers.push_back(std::move(layer));
-  }
-  if (layers.empty()) reject("the network has no layers");
-  return layers;
-}
-
 }  // namespace
 
 std::string summary_to_json(const ProblemFile& file, const Result& result) {
   const Summary& summary = result.summary;
   Json experiments = Json::array();
-  for (std::size_t m = 0; m < result.experiments.size(); ++m)
-    experiments.push_back(
-        experiment_json(file.problem.experiments[m], file.layouts[m], result.experiments[m]));
+  for (std::size_t entry = 0; entry < result.experiments.size(); ++entry)
+    experiments.push_back(entry_json(file, entry, result.experiments[entry]));
   Json history = Json::array();
   for (const Progress& step : summary.history)
     history.push_back({{"iteration", step.iteration}, {"misfit", step.misfit}, {"residual", step.residual}});
@@ -248,6 +208,8 @@ std::string summary_to_json(const ProblemFile& file, const Result& result) {
                   {"warnings", summary.warnings},
                   {"diffusion", json(result.shared.diffusion)},
                   {"diffusion_interval", json(result.shared.diffusion_interval)},
+                  {"species", species_json(file.problem.model, result)},
+                  {"inputs", law_inputs(file.problem)},
                   {"formula", formula_json(result.formula)},
                   {"parameters", values_json(result.shared.parameters)},
                   {"parameter_intervals", intervals_json(result.shared.parameters)},
@@ -267,13 +229,17 @@ std::string summary_to_json(const ProblemFile& file, const Result& result) {
                   {"peak_bytes", summary.peak_bytes},
                   {"settings", settings_json(summary.settings)},
                   {"grid", grid_json(file.problem.axes)},
+                  {"has_domain", file.problem.domain.has_value()},
                   {"experiments", experiments},
                   {"history", history}});
 }
 
-std::vector<StoredExperiment> summary_from_json(const std::string& text, Result& result) {
+std::vector<StoredExperiment> summary_from_json(const std::string& text, std::size_t species,
+                                                Result& result) {
   return from_text(text, summary_format, [&](const Json& summary) {
     result.shared.diffusion = diffusion_in(summary);
+    for (const Json& one : summary.value("species", Json::array()))
+      result.species.push_back({.diffusion = diffusion_in(one)});
     for (const Json& constant : summary.value("constants", Json::array()))
       result.shared.law_constants.push_back({constant.at("value").get<double>()});
     for (const double value : summary.value("velocity", std::vector<double>()))
@@ -288,49 +254,9 @@ std::vector<StoredExperiment> summary_from_json(const std::string& text, Result&
                         start.is_number() && start < experiment.at("times").at(0)});
     }
     if (stored.empty()) reject("the file lists no experiments");
+    if (result.species.size() != species || (species > 0 && stored.size() % species != 0))
+      reject("its species are not those of network.json");
     return stored;
-  });
-}
-
-std::string network_to_json(const Network& network) {
-  require_finite({network.input_offset, network.input_scale, network.output_scale}, "network.json");
-  Json document{{"format", network_format},
-                {"input_offset", network.input_offset},
-                {"input_scale", network.input_scale},
-                {"output_scale", network.output_scale},
-                {"layers", layers_json(network.layers)}};
-  if (!network.alpha_layers.empty()) {
-    require_finite(network.alpha_offset, "network.json");
-    require_finite(network.alpha_scale, "network.json");
-    document["format"] = network_format_with_alpha;
-    document["alpha_offset"] = network.alpha_offset;
-    document["alpha_scale"] = network.alpha_scale;
-    document["alpha_layers"] = layers_json(network.alpha_layers);
-  }
-  return to_text(document);
-}
-
-Network network_from_json(const std::string& text) {
-  return from_text(text, network_format_with_alpha, [](const Json& document) {
-    Network network{.input_offset = document.at("input_offset").get<double>(),
-                    .input_scale = document.at("input_scale").get<double>(),
-                    .output_scale = document.at("output_scale").get<double>(),
-                    .layers = layers_from_json(document.at("layers"), 1)};
-    std::size_t outputs = 1;
-    if (document.at("format") == network_format_with_alpha) {
-      document.at("alpha_offset").get_to(network.alpha_offset);
-      document.at("alpha_scale").get_to(network.alpha_scale);
-      if (network.alpha_scale.size() != network.alpha_offset.size() ||
-          std::ranges::count(network.alpha_scale, 0) > 0)
-        reject("alpha_scale needs an entry other than zero for each of alpha_offset");
-      network.alpha_layers = within("alpha_layers", [&] {
-        return layers_from_json(document.at("alpha_layers"), network.alpha_offset.size());
-      });
-      outputs = network.alpha_layers.back().biases.size();
-    }
-    if (network.layers.back().biases.size() != outputs || network.input_scale == 0)
-      reject("the network does not map one number to one number");
-    return network;
   });
 }
 
