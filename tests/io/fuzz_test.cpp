@@ -124,7 +124,9 @@ TEST_F(Fuzz, ProblemFile) {
   save("u.npy", counting({3, 4, 5}));
   save("s.npy", counting({3, 2}));
   write("u.csv", "t,x,u\n0,0,1\n0,1,2\n0,2,3\n1,0,4\n1,1,5\n1,2,6\n");
-  for (const char* problem : {R"toml([grid]
+  for (
+      const char* problem :
+      {R"toml([grid]
 t = [0, 1, 3]
 x = { first = 0, last = 1, size = 4 }
 y = [2, 1]
@@ -142,7 +144,7 @@ initial = "x + y"
 [solver]
 network = [8, { width = 4 }]
 )toml",
-                              R"toml([grid]
+       R"toml([grid]
 t = [0, 1]
 x = { first = 0, last = 1, size = 8 }
 boundary = "neumann"
@@ -163,21 +165,34 @@ diffusion = [1, 2]
 initial = 0
 alpha = [[1, 2], [2, 3]]
 )toml",
-                              R"toml(grid = { boundary = "neumann", crop = { x = [0, 2] } }
+       R"toml(grid = { boundary = "neumann", crop = { x = [0, 2] } }
 model = { diffusion = 1, initial = "first_frame" }
 experiment = [{ data = "u.csv:u", columns = { t = "t", x = "x" }, scale = 2 }]
+)toml",
+       R"toml(grid = { boundary = "neumann", boundary_value = { a = 1, b = { x_low = "t" } }, domain = "x < 1.5" }
+experiment = [{ data = { b = "u.csv:u" }, columns = { t = "t", x = "x" }, sum = { b = { a = 1, b = 2 } } }]
+truth = { reaction = { a = "b", b = "a_x" }, diffusion = [{ a = 1, b = 2 }], initial = { a = [1], b = "x" } }
+[model]
+species = ["a", "b"]
+gradient = "components"
+diffusion = { a = 1, b = "unknown" }
+reaction = { a = "k*b" }
+constants = { k = 2 }
+stoichiometry = [[1, -1]]
 )toml"}) {
     const auto purpose =
-        std::string(problem).find("[truth]") == std::string::npos ? io::Purpose::fit : io::Purpose::study;
+        std::string(problem).find("truth") == std::string::npos ? io::Purpose::fit : io::Purpose::study;
     fuzz("problem.toml", problem, [&] { io::read_problem_file(folder / "problem.toml", purpose); });
   }
 }
 
 TEST_F(Fuzz, Network) {
-  fuzz("network.json", io::read_text(PDEID_FIXTURES "/stored/network_2.json"), [&] {
-    const Network network = io::network_from_json(text("network.json")).network;
-    std::ignore = network.at(network.alpha_offset)(0);
-  });
+  for (const std::string format : {"2", "3"}) {
+    fuzz("network.json", io::read_text(PDEID_FIXTURES "/stored/network_" + format + ".json"), [&] {
+      const auto [network, names] = io::network_from_json(text("network.json"));
+      std::ignore = network.at(network.alpha_offset).joint(std::vector<double>(names.inputs.size()));
+    });
+  }
 }
 
 TEST_F(Fuzz, ACheckpointIsRefusedOrReadRightly) {

@@ -366,9 +366,9 @@ landweber = { plain = true, stopping = "discrepancy", discrepancy_factor = 1.5, 
   EXPECT_EQ(options.noise_model, NoiseModel::robust);
   EXPECT_EQ(options.kappa, 5);
   EXPECT_FALSE(options.beta);
-  EXPECT_THAT(options.gamma, testing::FieldsAre(1, 2, 3, 4, 5));
+  EXPECT_THAT(options.gamma, testing::FieldsAre(1, 2, 3, 4, 5, std::nullopt));
   EXPECT_THAT(options.norms, testing::FieldsAre(LawNorm::l1, 2.5, FieldNorm::total_variation, FieldNorm::dual,
-                                                FieldNorm::h1, StateNorm::bochner));
+                                                FieldNorm::h1, StateNorm::bochner, FieldNorm::automatic));
   EXPECT_THAT(options.weights, testing::FieldsAre(-3, HUGE_VAL, std::nullopt));
   EXPECT_TRUE(options.a_priori);
   EXPECT_EQ(options.tolerance, 0.25);

@@ -39,7 +39,7 @@ class ResultFolder : public Scratch {
   }
 
   void store(const std::string& name = "out") const {
-    io::OutputFolder out = io::open_result_folder(folder / name);
+    io::OutputFolder out = io::open_result_folder(folder / name, io::species_names(file.problem));
     io::write_result(out, file, result);
     out.commit();
   }
@@ -194,6 +194,101 @@ TEST_F(ResultFolder, AFullDiskUnderHdf5IsAnErrorAndNoCrash) {
   };
   for (const rlim_t bytes : {1000, 3000})
     EXPECT_EXIT(write_within(bytes), testing::ExitedWithCode(0), "cannot write .*fields_0.h5");
+}
+
+/// The same for a system in a domain, with v in the other order of axes.
+class SystemFolder : public ResultFolder {
+ protected:
+  void SetUp() override {
+    ResultFolder::SetUp();
+    save("v.npy", counting({3, 4}));
+    write("problem.toml",
+          "[grid]\nt = [0, 1]\nx = [0, 3]\nboundary = 'neumann'\ndomain = 'x > 0'\n"
+          "[model]\nspecies = ['u', 'v']\ndiffusion = 'unknown'\nsource = { v = 'unknown' }\ndiffusion_field "
+          "= 'unknown'\n"
+          "[[experiment]]\ndata = { u = 'u.npy', v = 'v.npy' }\naxes = { u = 'xt', v = 'tx' }\n"
+          "potential = { u = 'unknown' }\nsum = { v = { u = 2, v = 1 } }\n");
+    file = io::read_problem_file(folder / "problem.toml");
+    const Array state = counting({3, 4});
+    result = {.network = {.layers = {{Activation::identity, {1, 2, 3, 4}, {0, 0}}}},
+              .reaction = {{1, 2}, {3, 4}, {5, 6}, {7, 8}, 2, 2},
+              .shared = {.diffusion_field = Array{{4}, {0, 1, 2, 6}}},
+              .experiments = {{.state = state, .own = {.potential = counting({4})}},
+                              {.state = state, .predicted = state}},
+              .species = {{.diffusion = 0.5},
+                          {.diffusion = 2, .diffusion_interval = Interval{1, 3}, .source = counting({4})}}};
+  }
+};
+
+TEST_F(SystemFolder, NamesFilesAndColumnsBySpecies) {
+  store();
+  EXPECT_THAT(files_in("out"),
+              ElementsAre("diffusion_field.npy", "network.json", "potential_0_u.npy", "predicted_0_v.npy",
+                          "reaction.csv", "source_v.npy", "state_0_u.npy", "state_0_v.npy", "summary.json"));
+  EXPECT_THAT(load("out/state_0_u.npy").shape, ElementsAre(4, 3));
+  EXPECT_EQ(text("out/state_0_v.npy"), text("v.npy"));
+  EXPECT_EQ(text("out/reaction.csv"), "u,v,f_u,f_v,lower_u,upper_u,lower_v,upper_v\n1,2,3,4,5,7,6,8\n");
+  const json summary = json::parse(text("out/summary.json"));
+  EXPECT_EQ(summary["species"][1],
+            json::parse(R"({"name": "v", "diffusion": 2, "diffusion_interval": [1, 3]})"));
+  EXPECT_EQ(summary["experiments"][1]["experiment"], 0);
+  EXPECT_EQ(summary["experiments"][1]["species"], "v");
+}
+
+TEST_F(SystemFolder, ReplacesTheFilesOfOtherSpeciesAndNoneOfTheUsers) {
+  store();
+  save("out/source_measured.npy", counting({4}));
+  file.problem.model.species[1].name = "measured";
+  EXPECT_THAT(refusal([&] { store(); }), HasSubstr("source_measured.npy: has the name of a result file"));
+  file.problem.model.species[1].name = "w";
+  store();
+  EXPECT_THAT(files_in("out"), testing::IsSupersetOf({"source_measured.npy", "source_w.npy"}));
+  EXPECT_FALSE(files_in("out").contains("source_v.npy"));
+}
+
+TEST_F(SystemFolder, SuppliesTheUnknownsOfEachSpecies) {
+  store();
+  const auto [stored, names] = io::read_result(folder / "out");
+  const Model model = io::forward_problem(file.problem, 0, stored).model;
+  EXPECT_EQ(std::get<double>(model.species.at(1).diffusion.value()), 2);
+  EXPECT_THAT(std::get<Array>(model.species[0].potential.value()).values, ElementsAre(2, 1, 2, 3));
+  EXPECT_THAT(std::get<Array>(model.species[1].source.value()).values, ElementsAre(2, 1, 2, 3));
+  EXPECT_THAT(std::get<Array>(model.diffusion_field.value()).values, ElementsAre(3, 1, 2, 6));
+  std::swap(file.problem.model.species[0], file.problem.model.species[1]);
+  EXPECT_THAT(refusal([&] { io::require_same_species(file.problem, names); }),
+              HasSubstr("species u, v, but the problem has v, u"));
+  std::filesystem::copy_file(PDEID_FIXTURES "/stored/network_2.json", folder / "out/network.json",
+                             std::filesystem::copy_options::overwrite_existing);
+  EXPECT_THAT(refusal([&] { io::read_result(folder / "out"); }), HasSubstr("not those of network.json"));
+}
+
+TEST_F(SystemFolder, GivesParaViewEverySpeciesInOneFile) {
+  result.experiments[1].state.values[4] = -1;
+  io::OutputFolder out = io::open_result_folder(folder / "out");
+  io::write_paraview(out, file.problem, result, 0);
+  out.commit();
+  EXPECT_THAT(load("out/fields_0.h5:u_1").values, ElementsAre(4, 5, 6, 7));
+  EXPECT_THAT(load("out/fields_0.h5:v_1").values, ElementsAre(-1, 5, 6, 7));
+  EXPECT_THAT(load("out/fields_0.h5:domain").values, ElementsAre(0, 1, 1, 1));
+  for (const std::string name : {"source_v", "potential_u", "diffusion_field", "v"})
+    EXPECT_THAT(text("out/fields_0.xdmf"), HasSubstr("Attribute Name=\"" + name + '"'));
+}
+
+TEST_F(SystemFolder, TheReportBlanksTheOutsideAndSkipsASlowSimulation) {
+  const auto report = [&] {
+    return content_of(io::render_report(file, result, [&](const Problem&, const JointLaw&) {
+      return std::vector(2, Array{{3, 4}, std::vector(12, 1.0)});
+    }));
+  };
+  const json content = report();
+  EXPECT_EQ(content["joint_law"]["columns"][3][0], 4);
+  const json& of_sum = content["experiments"][1]["observed"]["forward"];
+  EXPECT_EQ(of_sum["low"], 3);
+  EXPECT_EQ(of_sum["codes"][4], -2);
+  EXPECT_EQ(content["fields"].size(), 3);
+  file.problem.model.gradient = GradientInput::square;
+  result.experiments[0].time_steps = 1'000'000;
+  EXPECT_THAT(report()["experiments"][1]["no_forward"].get<std::string>(), HasSubstr("three or more inputs"));
 }
 
 using Report = ResultFolder;

@@ -45,6 +45,22 @@ TEST_F(Stored, ANetworkOfFormatTwoOpens) {
   EXPECT_THAT(complaint("[4, 0.5]", "[4, 0]"), HasSubstr("alpha_scale"));
 }
 
+TEST_F(Stored, ANetworkOfFormatThreeOpens) {
+  const std::string file = io::read_text(stored / "network_3.json");
+  const auto [network, names] = io::network_from_json(file);
+  // The two terms are (5, 2) and (8, 8) at this state, and this α weighs them by 1 and 2.
+  EXPECT_THAT(network.at({5}).joint({1, 2}), ElementsAre(21, 18));
+  const io::NamedNetwork again = io::network_from_json(io::network_to_json(network, names));
+  EXPECT_THAT(again.network.at({5}).joint({1, 2}), ElementsAre(21, 18));
+  EXPECT_THAT(again.names.outputs, ElementsAre("u", "v"));
+  const auto complaint = [&](const char* from, const char* to) {
+    return refusal([&] { io::network_from_json(io::replace_all(file, from, to)); });
+  };
+  EXPECT_THAT(complaint(R"(inputs": [)", R"(inputs": ["w", )"), HasSubstr("a row of 3 weights"));
+  EXPECT_THAT(complaint(R"(outputs": ["u", )", R"(outputs": [)"), HasSubstr("its inputs to its outputs"));
+  EXPECT_THAT(complaint(R"("v")", R"("../v")"), HasSubstr("needs the names"));
+}
+
 TEST_F(Stored, ACheckpointOfFormatOneOpensAndIsSavedAlike) {
   const Checkpoint checkpoint = io::load_checkpoint(stored / "checkpoint_1.npz");
   EXPECT_THAT(checkpoint.entries,
