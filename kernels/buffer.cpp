@@ -5,8 +5,17 @@
 namespace pdeid::kernels {
 namespace {
 
-int preferred_length(const Backend& backend, const Shape& shape, const std::vector<int>& bounds) {
-  const int slices = std::max(bounds.back() - bounds.front(), 1);
+std::vector<Segment> groups_between(const std::vector<int>& bounds) {
+  std::vector<Segment> groups;
+  for (int group = 0; group + 1 < std::ssize(bounds); ++group)
+    groups.push_back({group, bounds[group], bounds[group + 1]});
+  return groups;
+}
+
+int preferred_length(const Backend& backend, const Shape& shape, const std::vector<Segment>& groups) {
+  int slices = 0;
+  for (const Segment& group : groups) slices += group.end - group.begin;
+  slices = std::max(slices, 1);
   const int segments = backend.segments_for(shape, slices);
   return (slices + segments - 1) / segments;
 }
@@ -93,15 +102,28 @@ void Reals::copy_from(const Reals& other) const {
 }
 
 Partition::Partition(Backend& backend, const Shape& shape, const std::vector<int>& bounds, int longest) {
+  cut(backend, shape, groups_between(bounds), longest);
+}
+
+Partition::Partition(Backend& backend, const Shape& shape, const std::vector<int>& bounds)
+    : Partition(with_gaps(backend, shape, groups_between(bounds))) {}
+
+Partition Partition::with_gaps(Backend& backend, const Shape& shape, const std::vector<Segment>& groups) {
+  Partition partition;
+  partition.cut(backend, shape, groups, preferred_length(backend, shape, groups));
+  return partition;
+}
+
+void Partition::cut(Backend& backend, const Shape& shape, const std::vector<Segment>& groups, int longest) {
   std::vector<int> starts{0};
   int longest_made = 0;
-  for (int group = 0; group + 1 < std::ssize(bounds); ++group) {
-    const Index length = bounds[group + 1] - bounds[group];
+  for (const Segment& group : groups) {
+    const Index length = group.end - group.begin;
     const Index pieces = (length + longest - 1) / longest;
     for (Index piece = 0; piece < pieces; ++piece) {
-      const auto cut = [&](Index at) { return bounds[group] + static_cast<int>(length * at / pieces); };
-      segments_.push_back({.group = group, .begin = cut(piece), .end = cut(piece + 1)});
-      longest_made = std::max(longest_made, cut(piece + 1) - cut(piece));
+      const auto edge = [&](Index at) { return group.begin + static_cast<int>(length * at / pieces); };
+      segments_.push_back({.group = group.group, .begin = edge(piece), .end = edge(piece + 1)});
+      longest_made = std::max(longest_made, edge(piece + 1) - edge(piece));
     }
     starts.push_back(static_cast<int>(segments_.size()));
   }
@@ -111,11 +133,8 @@ Partition::Partition(Backend& backend, const Shape& shape, const std::vector<int
              .segments = stored_segments_.data(),
              .group_starts = group_starts_.data(),
              .segment_count = starts.back(),
-             .group_count = static_cast<int>(bounds.size()) - 1,
+             .group_count = static_cast<int>(groups.size()),
              .longest_segment = longest_made};
 }
-
-Partition::Partition(Backend& backend, const Shape& shape, const std::vector<int>& bounds)
-    : Partition(backend, shape, bounds, preferred_length(backend, shape, bounds)) {}
 
 }  // namespace pdeid::kernels

@@ -76,11 +76,15 @@ class Partition {
   Partition(Backend& backend, const Shape& shape, const std::vector<int>& bounds, int longest);
   /// Cuts them as the back end likes.
   Partition(Backend& backend, const Shape& shape, const std::vector<int>& bounds);
+  /// The same for groups with gaps between them: each is one of these segments.
+  static Partition with_gaps(Backend& backend, const Shape& shape, const std::vector<Segment>& groups);
 
   operator const Domain&() const { return domain_; }
   [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }
 
  private:
+  void cut(Backend& backend, const Shape& shape, const std::vector<Segment>& groups, int longest);
+
   std::vector<Segment> segments_;
   Buffer<Segment> stored_segments_;
   Buffer<int> group_starts_;

@@ -4,6 +4,7 @@
 
 #include <variant>
 
+#include "kernels/joint_law.hpp"
 #include "kernels/penalties.hpp"
 #include "kernels/products.hpp"
 #include "kernels/transport.hpp"
@@ -23,7 +24,6 @@ struct Residual {
   Field direction;
   const double* diffusion = nullptr;
   const double* diffusion_change = nullptr;
-  Number shift;
   Field lift;
   Field forcing;
   /// f and f' at each point, where the table does not hold the law.
@@ -55,7 +55,7 @@ struct Weigh {
 /// Aᵀ comes from D A B⁻¹ w = w - κ B⁻¹ w, which stays accurate when the transforms run in TF32.
 struct Adjoint {
   enum Sum : int { kMisfit, kDiffusion, kFaceRoughness, kSums };
-  enum Partial : int { kPotential, kSource, kInitial, kPartials };
+  enum Partial : int { kPotential, kSource, kInitial, kMedium, kPartials };
   Timeline timeline;
   /// Aᵀ, and what it has beyond the matrix that B diagonalises.
   Stencil transposed;
@@ -66,7 +66,6 @@ struct Adjoint {
   /// The misfit is that of `direction` against zero if given, else that of the unknowns against the data.
   Field direction;
   const double* diffusion = nullptr;
-  Number shift;
   Field quadrature;
   Field residual;
   Field multiplier;
@@ -76,21 +75,24 @@ struct Adjoint {
   Field data_weights;
   Field face_stiffness;
   Field out;
-  /// kPartials slices for each segment.
+  /// kPartials slices for each segment. TransportAdjoint writes the medium's.
   Field partials;
   /// The gradient in the values of h - f: spread onto the knots, or left at each point.
   double* knot_gradient = nullptr;
   Field point_gradient;
   double* sums = nullptr;
+
+  [[nodiscard]] int spread_count() const { return knots.count(); }
 };
 
-/// Slice s of `out` becomes, or with `adds` gains, the sum of the slices sources[starts[s]] to
+/// Slice s of `out` becomes, or with `adds` gains, `factor` times the sum of the slices sources[starts[s]] to
 /// sources[starts[s + 1]] of `in`.
 struct Collect {
   Domain domain;
   const int* starts = nullptr;
   const int* sources = nullptr;
   bool adds = false;
+  Number factor = 1.0;
   Field in;
   Field out;
 };
@@ -161,6 +163,8 @@ struct Product {
   Domain domain;
   Field x;
   Field y;
+  /// Whether y is one slice that serves all.
+  bool y_repeats = false;
   Field out;
   double* sums = nullptr;
 };
@@ -274,6 +278,8 @@ struct EvaluateNetwork {
 using Stage =
     std::variant<Residual, Weigh, Adjoint, Collect, Compare, Extremes, Transform, TimeSolve, Combine, Product,
                  Sketch, Confine, Steepness, Flatten, TimeNorm, Update, UpdateParameters, Restrain, Kirchhoff,
-                 Transport, TransportAdjoint, Steer, Tabulate, MatrixVector, SparseProduct, EvaluateNetwork>;
+                 Transport, TransportAdjoint, Differentiate, React<JointForm::table>,
+                 React<JointForm::network>, ReactAdjoint<JointForm::table>, ReactAdjoint<JointForm::network>,
+                 Steer, Tabulate, MatrixVector, SparseProduct, EvaluateNetwork>;
 
 }  // namespace pdeid::kernels

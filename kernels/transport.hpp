@@ -1,7 +1,8 @@
 #pragma once
 
-// The stages of the terms beyond a constant diffusion: A K(u) with K' the diffusion's factor in u, a factor g
-// in time, and advection. They are apart from Residual and Adjoint, which stay as fast without them.
+// The stages of the terms beyond a constant diffusion: A K(u) with K' the diffusion's factor in u, a medium,
+// a factor g in time, and advection. They are apart from Residual and Adjoint, which stay as fast without
+// them.
 
 #include "kernels/types.hpp"
 
@@ -41,6 +42,14 @@ struct TransportTerms {
   Field table;
   Field potential_table;
   Field unknowns;
+  /// K(u), or u without that factor.
+  Field potential;
+  Stencil laplacian;
+  Field lift;
+  /// With the root of a medium, as one slice, the M of math/medium.hpp stands for A. The logarithm of an
+  /// unknown one is the slice `medium_slice` of a vector.
+  Field medium;
+  int medium_slice = kNone;
   /// g (A K(u) + lift), which Transport writes.
   Field diffusion_term;
 };
@@ -56,16 +65,14 @@ struct Kirchhoff {
   Field out;
 };
 
-/// out = base - D g (A potential + lift) - v · ∇u, or with `direction` the change of that and of g (h - f)
-/// through g. `potential` is what Kirchhoff wrote, or else the state or its direction.
+/// out = base - D g (A K(u) + lift) - v · ∇u, or with `direction` the change of that and of g (h - f) through
+/// g.
 struct Transport {
   TransportTerms terms;
-  Stencil laplacian;
   AxisSlope slopes[3];
   Number velocity_change[3];
   Field direction;
-  Field potential;
-  Field lift;
+  Field potential_change;
   Field base;
   Field out;
 };
@@ -76,13 +83,27 @@ struct TransportAdjoint {
   enum Sum : int { kVelocity = 0, kTime = 3, kShape = kTime + kFactorTerms, kSums = kShape + kFactorTerms };
   TransportTerms terms;
   /// The transposes.
-  Stencil laplacian;
+  Stencil transposed;
   AxisSlope slopes[3];
   /// The derivatives of K in its coefficients, one table after another.
   Field shape_tables;
   Field mean;
   Field gradient;
+  /// Those of Adjoint.
+  Field partials;
   double* sums = nullptr;
+};
+
+/// out = base + scale * factor * the slope of `in` along one axis. `base` and `factor` are optional.
+struct Differentiate {
+  Domain domain;
+  AxisSlope slope;
+  int axis = 0;
+  Number scale = 1.0;
+  Field factor;
+  Field in;
+  Field base;
+  Field out;
 };
 
 }  // namespace pdeid::kernels

@@ -99,7 +99,8 @@ struct Level {
   Number reaction_factor = 1.0;
 };
 
-/// One experiment. Its coefficient fields are slices that follow the states in the vector of unknowns.
+/// One experiment, or one species of it. Its coefficient fields are slices that follow the states in the
+/// vector of unknowns.
 struct Run {
   int first_level = 0;
   int end_level = 0;
@@ -108,6 +109,8 @@ struct Run {
   /// With one, the first residual is u[0] - u0. Without, it is A u[0], whose size is the roughness.
   int initial_slice = kNone;
   int diffusion_index = 0;
+  /// What c multiplies is the state plus this.
+  Number shift;
   /// The D of B = D A + κ, which stays frozen while the model's D moves.
   Number metric_diffusion;
   Number kappa;

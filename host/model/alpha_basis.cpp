@@ -5,25 +5,10 @@
 #include <set>
 #include <utility>
 
-#include "kernels/math/vector.hpp"
+#include "model/law.hpp"
 
 namespace pdeid {
 namespace {
-
-using Powers = std::vector<std::vector<int>>;
-
-/// The exponents of all monomials of one degree more.
-Powers next_degree(const Powers& last) {
-  std::set<std::vector<int>> raised;
-  for (std::vector<int> powers : last) {
-    for (int& power : powers) {
-      ++power;
-      raised.insert(powers);
-      --power;
-    }
-  }
-  return {raised.begin(), raised.end()};
-}
 
 std::size_t distinct_known_alphas(const Equation& equation) {
   std::set<Values> distinct;
@@ -47,11 +32,19 @@ double legendre(int degree, double x) {
   return value * std::sqrt(2 * degree + 1);
 }
 
-Layer layer_of(Activation activation, const Matrix& weights, const Vector& biases) {
-  return {activation, to_values(Matrix(weights.transpose()).reshaped()), to_values(biases)};
-}
-
 }  // namespace
+
+Powers next_degree(const Powers& last) {
+  std::set<std::vector<int>> raised;
+  for (std::vector<int> powers : last) {
+    for (int& power : powers) {
+      ++power;
+      raised.insert(powers);
+      --power;
+    }
+  }
+  return {raised.begin(), raised.end()};
+}
 
 AlphaBasis::AlphaBasis(const Equation& equation) : equation_(&equation) {
   constexpr int kHighestDegree = 4;
@@ -92,10 +85,7 @@ AlphaBasis::AlphaBasis(const Equation& equation) : equation_(&equation) {
   }
 
   const Index samples = 6 * hidden_biases_.size() + 64;
-  Matrix alphas(entries, samples);
-  for (Index k = 0; k < alphas.size(); ++k) {
-    alphas(k) = kAlphaReach * (std::ldexp(static_cast<double>(kernels::scramble(k + 1)), -63) - 1);
-  }
+  const Matrix alphas = kAlphaReach * scattered_points(samples, entries).transpose();
   Matrix wanted = Matrix::Ones(samples, size());
   for (Index j = 0; j < size(); ++j) {
     for (Index k = 0; k < alphas.size(); ++k)
@@ -128,7 +118,7 @@ Matrix AlphaBasis::hidden(const Matrix& alphas) const {
 
 Matrix AlphaBasis::alphas_in(const Values& constants) const {
   return Eigen::Map<const Matrix>(&constants[equation_->trials().front().alpha], equation_->alpha_size(),
-                                  equation_->trial_count());
+                                  equation_->group_count());
 }
 
 Matrix AlphaBasis::mixing(const Values& constants) const {

@@ -6,6 +6,11 @@
 
 namespace pdeid {
 
+using Powers = std::vector<std::vector<int>>;
+
+/// The exponents of all monomials of one degree more.
+Powers next_degree(const Powers& last);
+
 /// The functions ψ in f(α, u) = Σ ψ_j(α) g_j(u): a network of one tanh layer, whose outputs are close to
 /// products of Legendre polynomials. The first is exactly one, and without α it is the only one.
 class AlphaBasis {
@@ -19,7 +24,7 @@ class AlphaBasis {
   /// The root of each function's weight in the dual norm of H^order.
   [[nodiscard]] Vector sobolev_scales(double order) const;
 
-  /// A column of ψ for each table, at the α among the equation's constants.
+  /// A column of ψ for each experiment, at the α among the equation's constants.
   [[nodiscard]] Matrix mixing(const Values& constants) const;
   /// Its derivative in one entry of each α.
   [[nodiscard]] Matrix mixing_slope(const Values& constants, int entry) const;
@@ -32,7 +37,7 @@ class AlphaBasis {
   [[nodiscard]] Matrix alphas_in(const Values& constants) const;
 
   const Equation* equation_ = nullptr;
-  std::vector<std::vector<int>> powers_{{}};
+  Powers powers_{{}};
   Matrix hidden_weights_;
   Vector hidden_biases_;
   Matrix output_weights_;

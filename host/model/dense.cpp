@@ -42,6 +42,13 @@ RidgeFit ridge_fit(const Matrix& matrix, const Vector& right) {
               Matrix::Identity(size, size))};
 }
 
+Matrix kronecker(const Matrix& outer, const Matrix& inner) {
+  return Matrix::NullaryExpr(
+      outer.rows() * inner.rows(), outer.cols() * inner.cols(), [&](Eigen::Index i, Eigen::Index j) {
+        return outer(i / inner.rows(), j / inner.cols()) * inner(i % inner.rows(), j % inner.cols());
+      });
+}
+
 Matrix leading_power(const Matrix& matrix, double power, double floor) {
   const Spectrum spectrum = symmetric_spectrum(matrix);
   const auto rank = std::max<Eigen::Index>((spectrum.values.array() > floor * spectrum.values(0)).count(), 1);

@@ -24,6 +24,9 @@ Matrix solve_symmetric(const Matrix& matrix, const Matrix& right);
 /// Minimises |matrix x - right|² + ridge² |x|² for each column.
 Matrix least_squares(const Matrix& matrix, const Matrix& right, double ridge = 0);
 
+/// Each entry of `outer` times the whole of `inner`.
+Matrix kronecker(const Matrix& outer, const Matrix& inner);
+
 /// Columns of `vectors * values^power` for the eigenvalues above `floor` times the largest.
 Matrix leading_power(const Matrix& matrix, double power, double floor);
 

@@ -7,7 +7,8 @@
 
 #include "model/grid.hpp"
 #include "model/observer.hpp"
-#include "pdeid/problem.hpp"
+#include "model/terms.hpp"
+#include "pdeid/pdeid.hpp"
 
 namespace pdeid {
 
@@ -27,7 +28,8 @@ inline bool is_bounded(const Unknown& box) {
   return std::isfinite(box.lower) || std::isfinite(box.upper);
 }
 
-enum class Role { potential, source, initial };
+/// `medium` is the logarithm of the diffusion's field.
+enum class Role { potential, source, initial, medium, roles };
 
 /// A spatial field that is kept with the unknowns. A known one never moves.
 struct CoefficientField {
@@ -50,6 +52,7 @@ enum class ConstantKind { diffusion, alpha, parameter, law, velocity, diffusion_
 struct ConstantValue {
   ConstantKind kind = ConstantKind::diffusion;
   bool shared = false;
+  int species = 0;
   std::optional<Unknown> unknown;
   /// For an unknown, where to start.
   double value = 0;
@@ -61,18 +64,24 @@ struct ConstantValue {
   [[nodiscard]] double unscaled(double scaled) const { return offset + unit * scaled; }
 };
 
-/// An experiment's scaled times, from zero, and its places in the lists of fields and constants.
+/// An entry of the problem: an experiment, or one species of it. Code that treats each species alone calls it
+/// an experiment too. These are its scaled times, from zero, and its places in the lists of fields and
+/// constants.
 struct Trial {
   Values times;
   int potential = kernels::kNone;
   int source = kernels::kNone;
   int initial = kernels::kNone;
+  int medium = kernels::kNone;
   int diffusion = 0;
   /// Where the entries of its α start among the constants.
   int alpha = 0;
   /// For data that are not the state's values under a Gaussian noise. It gives the data over `data_unit`.
   std::optional<Observer> observer;
   double data_unit = 1;
+  /// What the observer takes: the sum of the experiment's scaled species with these weights, plus the shift.
+  Values seen;
+  double seen_shift = 0;
 };
 
 /// The scaled equation: everything in a problem but its data. The problem must outlive it.
@@ -80,11 +89,17 @@ class Equation {
  public:
   /// With `initial_fields`, an experiment's own unknown initial state is a field, as in the paper.
   /// Otherwise the state at the first time stands for it.
-  Equation(const Problem& problem, Grid grid, const Scaling& scaling, bool initial_fields);
+  /// The species after the first have the `further` scalings, or else the same.
+  Equation(const Problem& problem, Grid grid, const Scaling& scaling, bool initial_fields,
+           const std::vector<Scaling>& further = {});
 
   [[nodiscard]] const Problem& problem() const { return *problem_; }
   [[nodiscard]] const Grid& grid() const { return grid_; }
-  [[nodiscard]] const Scaling& scaling() const { return scaling_; }
+  [[nodiscard]] int species() const { return static_cast<int>(scalings_.size()); }
+  [[nodiscard]] const Scaling& scaling(int trial = 0) const { return scalings_[trial % species()]; }
+  /// The trials of one experiment form a group.
+  [[nodiscard]] int group_count() const { return trial_count() / species(); }
+  [[nodiscard]] int first_in_group(int trial) const { return trial - trial % species(); }
   [[nodiscard]] const std::vector<Trial>& trials() const { return trials_; }
   [[nodiscard]] int trial_count() const { return static_cast<int>(trials_.size()); }
   [[nodiscard]] const std::vector<CoefficientField>& fields() const { return fields_; }
@@ -104,34 +119,52 @@ class Equation {
     return static_cast<int>(problem_->experiments.front().alpha.size());
   }
   [[nodiscard]] int first_parameter() const { return trials_.back().alpha + alpha_size(); }
-  /// With α, each experiment has a table of the law to itself.
-  [[nodiscard]] int table_count() const { return alpha_size() > 0 ? trial_count() : 1; }
+  /// Each species has a table of the law, and with α each trial.
+  [[nodiscard]] int table_count() const { return alpha_size() > 0 ? trial_count() : species(); }
+  [[nodiscard]] bool has_joint_law() const { return problem_->has_joint_law(); }
+  /// The inputs that the law takes from each species' gradient.
+  [[nodiscard]] int gradient_inputs() const;
+  [[nodiscard]] int input_count() const { return species() * (1 + gradient_inputs()); }
+  /// A species itself, or the input number `plane` of its gradient.
+  struct Input {
+    int species = 0;
+    int plane = kernels::kNone;
+  };
+  [[nodiscard]] Input input(int index) const;
+  [[nodiscard]] int index_of(const Input& input) const {
+    return input.plane == kernels::kNone ? input.species
+                                         : species() + input.species * gradient_inputs() + input.plane;
+  }
+  /// Whether the data are other than the trial's own state at the nodes.
   [[nodiscard]] bool is_observed(int experiment) const {
-    return problem_->experiments[experiment].observation.has_value();
+    return problem_->experiments[experiment].observation || !problem_->experiments[experiment].sum.empty();
   }
   [[nodiscard]] bool has_unknown_diffusion() const;
   [[nodiscard]] bool has_unknown_fields() const;
 
   /// What c multiplies is the scaled state plus this.
-  [[nodiscard]] double shift() const { return scaling_.offset / scaling_.range; }
+  [[nodiscard]] double shift(int trial = 0) const { return scaling(trial).offset / scaling(trial).range; }
   [[nodiscard]] double diffusion_unit() const {
-    return grid_.length() * grid_.length() / scaling_.duration / factor_size_;
+    return grid_.length() * grid_.length() / scaling().duration / factor_size_ / medium_size_;
   }
   /// A known factor on the diffusion, over its mean, which the scaled D carries.
   [[nodiscard]] double known_diffusion_factor(double v) const;
   [[nodiscard]] double user_time(int experiment, double time) const;
   /// Between a field's scaled values and the user's.
-  [[nodiscard]] double scaled(Role role, double value) const;
-  [[nodiscard]] double unscaled(Role role, double value) const;
+  [[nodiscard]] double scaled(Role role, int trial, double value) const;
+  [[nodiscard]] double unscaled(Role role, int trial, double value) const;
 
   /// The bounds on the scaled state. At the first level they include those on the initial state.
   [[nodiscard]] Unknown state_box(int experiment, int level) const;
   [[nodiscard]] Unknown given_state_box(int experiment, int level) const;
 
-  /// Whether the equation has a factor or a velocity.
+  /// Whether the equation has a factor, a velocity or a medium.
   [[nodiscard]] bool has_transport() const;
-  /// The scaled known law under these constants, or zero.
-  [[nodiscard]] double known_law(double v, const Values& constants) const;
+  [[nodiscard]] bool has_medium() const { return problem_->model.diffusion_field || problem_->domain; }
+  /// The slice of the medium, zero outside the domain, from that of its logarithm or from nothing.
+  [[nodiscard]] Values medium(const Values& logarithm) const;
+  /// The known law's constants in the user's units.
+  [[nodiscard]] Values law_constants(const Values& constants) const;
 
   /// The scaled h.
   [[nodiscard]] double sink(double v) const;
@@ -148,19 +181,22 @@ class Equation {
   void impose_boundary_values(int experiment, double time, std::span<double> slice) const;
 
  private:
-  [[nodiscard]] const Coefficient& source_of(int experiment) const;
   [[nodiscard]] Values sampled(const Coefficient& coefficient, Role role, int experiment, double time) const;
-  [[nodiscard]] double face_datum(int axis, int side, const Node& node, double user_time) const;
+  [[nodiscard]] double face_datum(int experiment, int axis, int side, const Node& node,
+                                  double user_time) const;
   [[nodiscard]] bool face_depends_on_time(int axis, int side) const;
-  int add_field(const Coefficient& coefficient, Role role, bool shared, int experiment);
-  int add_diffusion(const Diffusion& diffusion, bool shared);
+  void size_factors();
+  int add_field(const Chosen<Coefficient>& chosen, Role role, int experiment);
+  int add_diffusion(int experiment);
+  void add_observer(int experiment, Trial& trial) const;
   void add_alphas();
   void add_other_constants();
 
   const Problem* problem_;
   Grid grid_;
-  Scaling scaling_;
+  std::vector<Scaling> scalings_;
   double factor_size_ = 1;
+  double medium_size_ = 1;
   std::vector<std::array<std::map<int, double>, 2>> lifts_;
   std::vector<Trial> trials_;
   std::vector<CoefficientField> fields_;

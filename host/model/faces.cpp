@@ -11,19 +11,19 @@ const Face& face_of(const Axis& axis, int side) {
 
 }  // namespace
 
-double Equation::face_datum(int axis, int side, const Node& node, double user_time) const {
+double Equation::face_datum(int experiment, int axis, int side, const Node& node, double user_time) const {
   const Face& face = face_of(grid_.data_axis(axis), side);
+  const Scaling& own = scaling(experiment);
+  const FaceValue* given = face.value_of(experiment % species());
   // The scaled state has an offset, which the transfer acts on too.
-  const double from_offset = face.transfer * scaling_.offset;
-  const auto scaled_flux = [&](double value) {
-    return (value - from_offset) * grid_.length() / scaling_.range;
-  };
-  if (!face.value) return scaled_flux(0);
-  const auto* function = std::get_if<Function>(&*face.value);
+  const double from_offset = face.transfer * own.offset;
+  const auto scaled_flux = [&](double value) { return (value - from_offset) * grid_.length() / own.range; };
+  if (given == nullptr) return scaled_flux(0);
+  const auto* function = std::get_if<Function>(given);
   const double value = function != nullptr ? evaluate(*function, "boundary_value", user_time,
                                                       grid_.face_position(node, axis, side))
-                                           : std::get<double>(*face.value);
-  return face.kind == Boundary::dirichlet ? scaling_.scaled(value) : scaled_flux(value);
+                                           : std::get<double>(*given);
+  return face.kind == Boundary::dirichlet ? own.scaled(value) : scaled_flux(value);
 }
 
 Values Equation::lift(int experiment, double time) const {
@@ -32,11 +32,11 @@ Values Equation::lift(int experiment, double time) const {
   for (int a = 0; a < grid_.dimensions(); ++a) {
     for (int side = 0; side < 2; ++side) {
       const Face& face = face_of(grid_.data_axis(a), side);
-      if (!face.value && face.transfer == 0) continue;
+      if (face.value_of(0) == nullptr && face.transfer == 0) continue;
       for (const auto& entry : lifts_[a][side]) {
         slice.resize(grid_.points());
         grid_.for_each_node_at(a, entry.first, [&](const Node& node, Index offset) {
-          slice[offset] += entry.second * face_datum(a, side, node, t);
+          slice[offset] += entry.second * face_datum(experiment, a, side, node, t);
         });
       }
     }
@@ -45,9 +45,11 @@ Values Equation::lift(int experiment, double time) const {
 }
 
 bool Equation::face_depends_on_time(int axis, int side) const {
-  const auto& value = face_of(grid_.data_axis(axis), side).value;
-  const auto* function = value ? std::get_if<Function>(&*value) : nullptr;
-  return function != nullptr && function->depends_on_time;
+  for (int s = 0; s < species(); ++s) {
+    const auto* function = std::get_if<Function>(face_of(grid_.data_axis(axis), side).value_of(s));
+    if (function != nullptr && function->depends_on_time) return true;
+  }
+  return false;
 }
 
 bool Equation::boundary_depends_on_time() const {
@@ -70,7 +72,7 @@ void Equation::impose_boundary_values(int experiment, double time, std::span<dou
     for (int side = 0; side < 2; ++side) {
       if (grid_.line(a).ends[side] != End::fixed) continue;
       grid_.for_each_node_at(a, grid_.line(a).node(side, 0), [&](const Node& node, Index offset) {
-        slice[offset] = face_datum(a, side, node, t);
+        slice[offset] = face_datum(experiment, a, side, node, t);
       });
     }
   }

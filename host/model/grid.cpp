@@ -5,6 +5,7 @@
 
 #include "model/parallel.hpp"
 #include "model/require.hpp"
+#include "model/terms.hpp"
 
 namespace pdeid {
 namespace {
@@ -13,24 +14,27 @@ End end_of(const Axis& axis, const Face& face) {
   const bool cell = axis.centering == Centering::cell;
   if (face.kind == Boundary::periodic) return End::periodic;
   if (face.kind != Boundary::dirichlet) return cell ? End::flux_beyond : End::flux_at_node;
-  if (!face.value) return End::free;
+  if (face.value_of(0) == nullptr) return End::free;
   return cell ? End::value_beyond : End::fixed;
 }
 
 bool has_zero_flux(const Face& face) {
-  const double* value = face.value ? std::get_if<double>(&*face.value) : nullptr;
   const bool sets_flux = face.kind == Boundary::neumann || face.kind == Boundary::robin;
-  return sets_flux && face.transfer == 0 && (!face.value || (value != nullptr && *value == 0));
+  return sets_flux && face.transfer == 0 && has_zero_datum(face);
 }
 
 /// With uniform c and φ and nothing that carries u one way, the equation carries the symmetry of a zero-flux
 /// face to all orders.
 bool has_uniform_coefficients(const Problem& problem) {
-  if (!problem.model.velocity.empty() || problem.model.known_part) return false;
-  return std::ranges::all_of(problem.experiments, [&](const Experiment& experiment) {
-    return (experiment.potential ? *experiment.potential : problem.model.potential).index() == 0 &&
-           (experiment.source ? *experiment.source : problem.model.source).index() == 0;
-  });
+  const Model& model = problem.model;
+  const auto uniform = [](const Coefficient& field) { return std::holds_alternative<double>(field); };
+  if (!model.velocity.empty() || model.known_part || model.gradient == GradientInput::components ||
+      (model.diffusion_field && !uniform(*model.diffusion_field)))
+    return false;
+  for (std::size_t m = 0; m < problem.experiments.size(); ++m) {
+    if (!uniform(potential_of(problem, m).term) || !uniform(source_of(problem, m).term)) return false;
+  }
+  return true;
 }
 
 double data_spacing(const Axis& axis) {
@@ -98,7 +102,8 @@ Grid::Grid(const Problem& problem, const Discretisation& discretisation)
   // The fourth-order closure rests on five nodes at each end.
   constexpr int kShortestForOrderFour = 7;
   for (const Axis& axis : axes_) length_ = std::max(length_, axis.last - axis.first);
-  const bool uniform = has_uniform_coefficients(problem);
+  // The walls of a domain are no better than mirrors, and a mirror may meet them anywhere.
+  const bool uniform = problem.domain || has_uniform_coefficients(problem);
   shape_.dimensions = static_cast<int>(axes_.size());
   for (int a = 0; a < dimensions(); ++a) {
     const Axis& axis = axes_[a];
@@ -125,10 +130,51 @@ Grid::Grid(const Problem& problem, const Discretisation& discretisation)
     }
     sample_offsets_.push_back(offset);
   });
+  nodes_ = Index{size(0)} * size(1) * size(2);
+  if (problem.domain) mark_inside(*problem.domain);
 }
 
-Index Grid::nodes() const {
-  return Index{size(0)} * size(1) * size(2);
+/// A node goes with its nearest sample.
+void Grid::mark_inside(const Array& domain) {
+  inside_.assign(points(), 0.0);
+  for_each_node([&](const Node& node, Index offset) {
+    Index sample = 0;
+    for (int a = dimensions() - 1; a >= 0; --a) {
+      const auto samples = static_cast<Index>(axes_[a].size);
+      sample = sample * samples + (node[a] - first_sample_[a] + refine_ / 2) / refine_ % samples;
+    }
+    inside_[offset] = domain.values[sample] != 0 ? 1 : 0;
+  });
+  nodes_ = std::ranges::count(inside_, 1.0);
+}
+
+double Grid::share_inside() const {
+  return static_cast<double>(nodes_) / size(0) / size(1) / size(2);
+}
+
+Values Grid::extended(Values slice) const {
+  std::vector<bool> reached(slice.size());
+  std::vector<Node> queue;
+  for_each_node([&](const Node& node, Index offset) {
+    reached[offset] = is_inside(offset) && !std::isnan(slice[offset]);
+    if (reached[offset]) queue.push_back(node);
+  });
+  for (std::size_t next = 0; next < queue.size(); ++next) {
+    for (int direction = 0; direction < 2 * dimensions(); ++direction) {
+      Node node = queue[next];
+      const int axis = direction / 2;
+      node[axis] = std::clamp(node[axis] + direction % 2 * 2 - 1, 0, size(axis) - 1);
+      if (reached[offset_of(node)]) continue;
+      reached[offset_of(node)] = true;
+      slice[offset_of(node)] = slice[offset_of(queue[next])];
+      queue.push_back(node);
+    }
+  }
+  return slice;
+}
+
+void Grid::keep_to_nearest_neighbours() {
+  for (Line& line : lines_) line.order = 2;
 }
 
 bool Grid::has_free_faces() const {

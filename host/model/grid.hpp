@@ -23,10 +23,19 @@ class Grid {
   [[nodiscard]] int dimensions() const { return shape_.dimensions; }
   [[nodiscard]] const kernels::Shape& shape() const { return shape_; }
   [[nodiscard]] Index points() const { return shape_.points(); }
-  [[nodiscard]] Index nodes() const;
+  /// Those in the domain, and their share of the box.
+  [[nodiscard]] Index nodes() const { return nodes_; }
+  [[nodiscard]] double share_inside() const;
+  /// A slice that is one in an irregular domain and zero outside it, or nothing.
+  [[nodiscard]] const Values& inside() const { return inside_; }
+  [[nodiscard]] bool is_inside(Index offset) const { return inside_.empty() || inside_[offset] > 0; }
   [[nodiscard]] double length() const { return length_; }
   [[nodiscard]] const Line& line(int axis) const { return lines_[axis]; }
   [[nodiscard]] const Axis& data_axis(int axis) const { return axes_[axis]; }
+  /// The slice with the nearest value inside the domain at each node outside it. NaN inside counts as
+  /// outside.
+  [[nodiscard]] Values extended(Values slice) const;
+  void keep_to_nearest_neighbours();
   [[nodiscard]] bool has_free_faces() const;
   /// Whether the bases depend on how far diffusion reaches.
   [[nodiscard]] bool needs_layer_width() const;
@@ -37,6 +46,10 @@ class Grid {
   [[nodiscard]] Index sample_offset(Index sample) const { return sample_offsets_[sample]; }
   /// Whether slices have neither padding nor nodes between the samples.
   [[nodiscard]] bool slice_is_frame() const { return frame_size() == points(); }
+
+  [[nodiscard]] Index offset_of(const Node& node) const {
+    return node[0] + node[1] * shape_.stride(1) + node[2] * shape_.stride(2);
+  }
 
   /// Visits every node that is not padding, with its offset in a slice.
   template <class Visit>
@@ -69,6 +82,7 @@ class Grid {
 
  private:
   [[nodiscard]] int size(int axis) const { return axis < dimensions() ? lines_[axis].size : 1; }
+  void mark_inside(const Array& domain);
   [[nodiscard]] Values outer(const std::array<Values, 3>& parts, double (*join)(double, double)) const;
 
   template <class Visit>
@@ -89,6 +103,8 @@ class Grid {
   int refine_ = 1;
   double length_ = 1;
   std::vector<Index> sample_offsets_;
+  Index nodes_ = 0;
+  Values inside_;
 };
 
 /// The solver's nodes along an axis.

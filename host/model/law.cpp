@@ -30,6 +30,20 @@ double steepness(Activation activation) {
 
 }  // namespace
 
+Vector centre_of(const Ranges& ranges) {
+  return Vector::NullaryExpr(std::ssize(ranges),
+                             [&](Index i) { return (ranges[i].lower + ranges[i].upper) / 2; });
+}
+
+Vector half_widths(const Ranges& ranges) {
+  return Vector::NullaryExpr(std::ssize(ranges),
+                             [&](Index i) { return (ranges[i].upper - ranges[i].lower) / 2; });
+}
+
+Layer layer_of(Activation activation, const Matrix& weights, const Vector& biases) {
+  return {activation, to_values(Matrix(weights.transpose()).reshaped()), to_values(biases)};
+}
+
 KnotGrid::KnotGrid(const Interval& covered, int count) : range(covered) {
   const double spacing = (range.upper - range.lower) / (count - 3);
   knots = {.intervals = count - 3, .start = range.lower, .inverse_spacing = 1 / spacing};
@@ -70,9 +84,10 @@ bool LawNetwork::has_kinks() const {
   return std::ranges::any_of(layers_, is_kinked, &kernels::NetworkLayer::unit);
 }
 
-Matrix LawNetwork::features_after(std::size_t depth, const Vector& points) const {
-  Matrix values = points;
-  for (const kernels::NetworkLayer& layer : std::span(layers_).first(depth)) {
+Matrix LawNetwork::features_after(std::size_t depth, const Matrix& points) const {
+  const bool joint = points.cols() > 1;
+  Matrix values = joint ? activations(points).values : points;
+  for (const kernels::NetworkLayer& layer : std::span(layers_).first(joint ? 0 : depth)) {
     const Eigen::Map<const RowMatrix> weights(&parameters(layer.offset), layer.outputs, layer.inputs);
     Matrix sums = values * weights.transpose();
     sums.rowwise() += parameters.segment(layer.offset + weights.size(), layer.outputs).transpose();
@@ -83,12 +98,12 @@ Matrix LawNetwork::features_after(std::size_t depth, const Vector& points) const
   return values;
 }
 
-Matrix LawNetwork::features(const Vector& points) const {
+Matrix LawNetwork::features(const Matrix& points) const {
   return features_after(layers_.size() - 1, points);
 }
 
-Matrix LawNetwork::fit_output(const Vector& points, const Matrix& values) const {
-  return least_squares(features(points), values, 1e-7 * std::sqrt(points.size()));
+Matrix LawNetwork::fit_output(const Matrix& points, const Matrix& values) const {
+  return least_squares(features(points), values, 1e-7 * std::sqrt(points.rows()));
 }
 
 Network LawNetwork::in_user_units(const Scaling& scaling, const Matrix& outputs) const {
@@ -163,12 +178,45 @@ Vector finite_values(const std::function<double(double)>& function, const Vector
   return values;
 }
 
+Matrix plane_points(const std::array<KnotGrid, 2>& grids) {
+  const Index along = grids[0].positions.size();
+  const Index across = grids[1].positions.size();
+  Matrix points(along * across, 2);
+  points << grids[0].positions.replicate(across, 1),
+      Matrix(grids[1].positions.transpose().replicate(along, 1)).reshaped();
+  return points;
+}
+
 LawTable::LawTable(Backend& backend, const kernels::Knots& knots, const Vector& sink, int tables)
     : backend_(&backend),
       intervals_(tables * knots.count() - 3),
       sink_(backend, to_values(sink.replicate(tables, 1))),
       law_(backend, sink_.size()),
-      table_(backend, Index{4} * intervals_) {}
+      table_(backend, Index{4} * intervals_),
+      layout_{.knots = {knots}} {}
+
+LawTable::LawTable(Backend& backend, const std::array<KnotGrid, 2>& grids, int tables)
+    : LawTable(backend, grids[0].knots, Vector::Zero(grids[0].knots.count()),
+               tables * grids[1].knots.count()) {
+  layout_.knots[1] = grids[1].knots;
+}
+
+LawTable::LawTable(Backend& backend, const LawNetwork& network, int tables)
+    : backend_(&backend),
+      law_(backend, static_cast<std::size_t>(tables * network_values(network))),
+      table_(backend, tables * network_values(network)) {
+  // The tanh of this is one, so the units that pad the layer also carry the output's bias.
+  constexpr double kSaturated = 40;
+  const Matrix own = network.hidden_units();
+  Matrix units = Matrix::Zero(own.cols(), network_values(network));
+  units.bottomRows(1).setConstant(kSaturated);
+  units.leftCols(own.rows()) = own.transpose();
+  hidden_ = {backend, to_values(units.reshaped())};
+  layout_ = {.units = static_cast<int>(units.cols()),
+             .powers = static_cast<int>(network.powers()),
+             .cubes = network.degree() == 3,
+             .hidden = hidden_};
+}
 
 void LawTable::refresh() const {
   backend_->run(
@@ -176,6 +224,7 @@ void LawTable::refresh() const {
 }
 
 void LawTable::set(const Vector& values) const {
+  if (layout_.form() == kernels::JointForm::network) return table_.write(to_values(-values));
   law_.write({values.data(), static_cast<std::size_t>(values.size())});
   refresh();
 }

@@ -13,6 +13,16 @@
 
 namespace pdeid {
 
+/// Of each scaled input of a law.
+using Ranges = std::vector<Interval>;
+Vector centre_of(const Ranges& ranges);
+Vector half_widths(const Ranges& ranges);
+
+/// Pseudo-random rows, with entries from -1 to 1.
+Matrix scattered_points(Index count, Index dimensions);
+
+Layer layer_of(Activation activation, const Matrix& weights, const Vector& biases);
+
 /// Knots over a range of the scaled state. Their count is a multiple of the row alignment.
 struct KnotGrid {
   KnotGrid() = default;
@@ -29,15 +39,18 @@ class LawNetwork {
   /// Each hidden layer's units switch at even distances over `range`, so that the output layer alone can
   /// fit any smooth function there. That layer starts at zero.
   LawNetwork(const std::vector<HiddenLayer>& hidden, const Interval& range);
+  /// For a joint law, one hidden layer. Its first units are powers, which span the cubics or, with many
+  /// inputs, the quadratics.
+  LawNetwork(int width, const Ranges& ranges);
 
   [[nodiscard]] const std::vector<kernels::NetworkLayer>& layers() const { return layers_; }
   [[nodiscard]] bool has_kinks() const;
 
   /// A row for each point: the last hidden layer's activations, and a one for the output's bias.
-  [[nodiscard]] Matrix features(const Vector& points) const;
+  [[nodiscard]] Matrix features(const Matrix& points) const;
   [[nodiscard]] Vector operator()(const Vector& points) const { return features(points) * output(); }
   /// The output layers that fit the columns of `values` best.
-  [[nodiscard]] Matrix fit_output(const Vector& points, const Matrix& values) const;
+  [[nodiscard]] Matrix fit_output(const Matrix& points, const Matrix& values) const;
 
   /// The output layer's weights and bias are the last parameters.
   [[nodiscard]] Index output_size() const { return layers_.back().inputs + 1; }
@@ -48,13 +61,27 @@ class LawNetwork {
   /// layer that no output reads are left out.
   [[nodiscard]] Network in_user_units(const Scaling& scaling, const Matrix& outputs) const;
 
+  /// For a joint law: a row of weights and a bias for each hidden unit, and what those give at some points.
+  [[nodiscard]] Matrix hidden_units() const;
+  [[nodiscard]] Index powers() const { return powers_; }
+  [[nodiscard]] int degree() const { return degree_; }
+  struct Activations {
+    Matrix values;
+    Matrix slopes;
+  };
+  [[nodiscard]] Activations activations(const Matrix& points) const;
+  /// The columns of `outputs` take the species in turn.
+  [[nodiscard]] Network joint_in_user_units(const Equation& equation, const Matrix& outputs) const;
+
   Vector parameters;
 
  private:
   void add_layer(Activation activation, const Matrix& weights, const Vector& biases);
-  [[nodiscard]] Matrix features_after(std::size_t depth, const Vector& points) const;
+  [[nodiscard]] Matrix features_after(std::size_t depth, const Matrix& points) const;
 
   std::vector<kernels::NetworkLayer> layers_;
+  Index powers_ = 0;
+  int degree_ = 0;
 };
 
 /// A network's layout on a back end.
@@ -78,15 +105,25 @@ KnotGrid knots_for(const Interval& range, const std::function<Vector(const Vecto
 Vector finite_values(const std::function<double(double)>& function, const Vector& points,
                      const Interval& needed, const char* name, const Scaling& scaling);
 
+/// The points of the plane, as rows, in the order of its table.
+Matrix plane_points(const std::array<KnotGrid, 2>& grids);
+
 /// Knot values of f on a back end, and the table of h - f.
 class LawTable {
  public:
   LawTable() = default;
   /// `sink` is h at the knots. Several tables follow each other, as do their values.
   LawTable(Backend& backend, const kernels::Knots& knots, const Vector& sink, int tables = 1);
+  /// For a joint law of two inputs. The knots of the first count fastest.
+  LawTable(Backend& backend, const std::array<KnotGrid, 2>& grids, int tables);
+  /// For one of more, the values are the output layers, each padded to `network_values`.
+  LawTable(Backend& backend, const LawNetwork& network, int tables);
+  static Index network_values(const LawNetwork& network) { return (network.output_size() + 3) / 4 * 4; }
 
   [[nodiscard]] const Buffer<double>& law() const { return law_; }
   [[nodiscard]] Field table() const { return table_; }
+  /// A scalar law has only its first knots.
+  [[nodiscard]] const kernels::JointLayout& layout() const { return layout_; }
   /// Makes the table from `law()` as it stands.
   void refresh() const;
   void set(const Vector& values) const;
@@ -97,6 +134,8 @@ class LawTable {
   Buffer<double> sink_;
   Buffer<double> law_;
   Reals table_;
+  kernels::JointLayout layout_;
+  Reals hidden_;
 };
 
 }  // namespace pdeid

@@ -51,10 +51,15 @@ Measurement::Measurement(Backend& backend, const Equation& equation, int experim
     : backend_(&backend),
       frames_(static_cast<int>(schedule.frame_levels.size())),
       counts_(equation.problem().experiments[experiment].count_unit.has_value()),
-      shift_(equation.shift()) {
+      shift_(equation.shift(experiment)) {
   const Grid& grid = equation.grid();
-  const Observer& observer = *equation.trials()[experiment].observer;
-  row_shifts_ = observer(Vector::Constant(grid.frame_size(), shift_));
+  const Trial& trial = equation.trials()[experiment];
+  const Observer& observer = *trial.observer;
+  for (int s = 0; s < equation.species(); ++s) {
+    const Index distance = (s - experiment % equation.species()) * grid.points() * schedule.levels();
+    if (trial.seen[s] != 0) summands_.push_back({distance, trial.seen[s]});
+  }
+  row_shifts_ = observer(Vector::Constant(grid.frame_size(), trial.seen_shift));
   pitch_ = kernels::aligned(static_cast<int>(row_shifts_.size()));
 
   std::vector<SparseMap> maps = observer.factors;
@@ -107,11 +112,15 @@ void Measurement::set_weights(int frame, std::span<const double> weights) const 
 }
 
 void Measurement::observe(Field vector, const Reals& out) const {
-  backend_->run(kernels::Collect{.domain = frame_slices_,
-                                 .starts = counting_.data(),
-                                 .sources = frame_levels_.data(),
-                                 .in = vector,
-                                 .out = stages_[0]});
+  for (const Summand& summand : summands_) {
+    backend_->run(kernels::Collect{.domain = frame_slices_,
+                                   .starts = counting_.data(),
+                                   .sources = frame_levels_.data(),
+                                   .adds = &summand != summands_.data(),
+                                   .factor = summand.weight,
+                                   .in = backend_->advance(vector, summand.distance),
+                                   .out = stages_[0]});
+  }
   for (std::size_t k = 0; k < factors_.size(); ++k) {
     backend_->run(factors_[k].product(frames_, stages_[k], k + 1 < factors_.size() ? stages_[k + 1] : out));
   }
@@ -139,12 +148,15 @@ void Measurement::compare(Field unknowns, Field direction, double weight, Field 
     backend_->run(
         transposes_[k].product(frames_, k + 1 < factors_.size() ? stages_[k + 1] : pull_, stages_[k]));
   }
-  backend_->run(kernels::Collect{.domain = level_slices_,
-                                 .starts = frames_before_.data(),
-                                 .sources = counting_.data(),
-                                 .adds = true,
-                                 .in = stages_[0],
-                                 .out = backend_->advance(gradient, first_point_)});
+  for (const Summand& summand : summands_) {
+    backend_->run(kernels::Collect{.domain = level_slices_,
+                                   .starts = frames_before_.data(),
+                                   .sources = counting_.data(),
+                                   .adds = true,
+                                   .factor = summand.weight,
+                                   .in = stages_[0],
+                                   .out = backend_->advance(gradient, first_point_ + summand.distance)});
+  }
 }
 
 Values Measurement::whitened(Field direction, double weight) const {

@@ -44,6 +44,12 @@ class Measurement {
   [[nodiscard]] Values whitened(Field direction, double weight) const;
 
  private:
+  /// A species that is seen: how far its levels lie from this trial's in a vector, and its weight.
+  struct Summand {
+    Index distance = 0;
+    double weight = 1;
+  };
+
   void observe(Field vector, const Reals& out) const;
   [[nodiscard]] kernels::Compare compare_stage(bool linear, double weight, double* sum) const;
 
@@ -53,7 +59,8 @@ class Measurement {
   Index first_point_ = 0;
   bool counts_;
   double shift_;
-  /// The observation of a state whose scaled value is `shift_`.
+  std::vector<Summand> summands_;
+  /// The observation of the scaled state zero.
   Vector row_shifts_;
   double count_sum_ = 0;
   double samples_ = 0;

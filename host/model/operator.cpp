@@ -19,6 +19,14 @@ Values times(Values values, double factor) {
   return values;
 }
 
+/// Where a trial's table starts among the values of all.
+Index first_value(const Equation& equation, const Point& point, int trial) {
+  if (equation.alpha_size() == 0) return 0;
+  return Index{trial} * (equation.has_joint_law() ? point.joint.values() : point.knots.count());
+}
+
+const kernels::Knots kOneInterval{.intervals = 1};
+
 }  // namespace
 
 Operator::Operator(Backend& backend, const Equation& equation, std::vector<Schedule> schedules,
@@ -53,9 +61,14 @@ Operator::Operator(Backend& backend, const Equation& equation, std::vector<Sched
   scratch_ = make_vector();
   allocate_levels();
   store_levels();
-  if (equation.table_count() > 1) split();
+  if (equation.alpha_size() > 0) split();
   plan_collection(whole_, passes());
   if (equation.problem().model.known_part) own_term_.emplace(backend, equation, levels());
+  if (equation.has_joint_law()) {
+    coupling_.emplace(backend, equation, levels());
+    no_table_ = {backend, 4};
+  }
+  inside_ = {backend, grid().inside()};
   if (equation.has_transport()) {
     transport_.emplace(backend, equation, levels());
     no_diffusion_ = {backend, equation.diffusions().size()};
@@ -75,8 +88,12 @@ const FieldSpace& Operator::field_space() const {
 
 void Operator::allocate_levels() {
   levels_ = {*backend_, static_cast<std::size_t>(levels())};
-  lift_ = equation_->lift_depends_on_time() ? Reals(*backend_, levels() * points())
-                                            : Reals(*backend_, equation_->lift(0, 0));
+  if (equation_->lift_depends_on_time()) {
+    lift_ = {*backend_, levels() * points()};
+  } else if (!equation_->lift(0, 0).empty()) {
+    lift_ = {*backend_, equation_->species() * points()};
+    for (int s = 0; s < equation_->species(); ++s) write_slice(lift_, s, equation_->lift(s, 0));
+  }
   int forced_levels = 0;
   for (int m = 0; m < equation_->trial_count(); ++m) {
     if (equation_->has_forcing(m)) forced_levels += schedules_[m].levels();
@@ -101,7 +118,7 @@ void Operator::store_levels() {
         level.step = schedule.times[n] - schedule.times[n - 1];
         level.inverse_step = 1 / level.step.wide;
       }
-      if (lift_.size() > 0) level.lift_slice = lift_varies ? slice : 0;
+      if (lift_.size() > 0) level.lift_slice = lift_varies ? slice : m % equation_->species();
       if (lift_varies) write_slice(lift_, slice, equation_->lift(m, schedule.times[n]));
       if (equation_->has_forcing(m)) {
         level.forcing_slice = forced++;
@@ -118,29 +135,45 @@ void Operator::store_levels() {
 
 Operator::Part Operator::make_part(int first, int end, int first_segment) const {
   const std::vector bounds(level_bounds_.begin() + first, level_bounds_.begin() + end + 1);
+  std::vector<kernels::Segment> first_species;
+  std::vector<kernels::Segment> enclosed;
+  for (int m = first; m < end; ++m) {
+    if (equation_->has_joint_law() && m == equation_->first_in_group(m))
+      first_species.push_back({(m - first) / equation_->species(), level_bounds_[m], level_bounds_[m + 1]});
+    // The roughness of an initial state is taken over the box, into which the state then extends smoothly.
+    const int skipped = equation_->trials()[m].initial == kernels::kNone ? 1 : 0;
+    if (!grid().inside().empty())
+      enclosed.push_back({m - first, level_bounds_[m] + skipped, level_bounds_[m + 1]});
+  }
+  const auto cut = [&](const std::vector<kernels::Segment>& groups) {
+    return groups.empty() ? kernels::Partition()
+                          : kernels::Partition::with_gaps(*backend_, grid().shape(), groups);
+  };
   return {.first = first,
           .end = end,
           .first_segment = first_segment,
           .levels = {*backend_, grid().shape(), bounds},
-          .runs = {*backend_, grid().shape(), bounds, levels()}};
+          .runs = {*backend_, grid().shape(), bounds, levels()},
+          .first_species = cut(first_species),
+          .enclosed = cut(enclosed)};
 }
 
 void Operator::split() {
-  for (int m = 0, segments = 0; m < equation_->trial_count(); ++m) {
-    segments +=
-        static_cast<int>(singles_.emplace_back(make_part(m, m + 1, segments)).levels.segments().size());
+  for (int m = 0, segments = 0; m < equation_->trial_count(); m += equation_->species()) {
+    segments += static_cast<int>(
+        singles_.emplace_back(make_part(m, m + equation_->species(), segments)).levels.segments().size());
   }
   // The last one first, since it needs the most room.
   for (Part& part : std::views::reverse(singles_)) plan_collection(part, {&part, 1});
 }
 
-void Operator::focus(int experiment) {
-  if (singles_.empty() && experiment != kernels::kNone) split();
-  focus_ = experiment;
+void Operator::focus(int group) {
+  if (singles_.empty() && group != kernels::kNone) split();
+  focus_ = group;
 }
 
 std::span<const Operator::Part> Operator::passes() const {
-  if (focus_ == kernels::kNone && equation_->table_count() > 1) return singles_;
+  if (focus_ == kernels::kNone && equation_->alpha_size() > 0) return singles_;
   return {&scope(), 1};
 }
 
@@ -152,8 +185,9 @@ void Operator::plan_collection(Part& part, std::span<const Part> marched) {
     for (const kernels::Segment& segment : pass.levels.segments()) {
       const int m = pass.first + segment.group;
       const Trial& trial = equation_->trials()[m];
-      for (const int field : {trial.potential, trial.source,
-                              segment.begin == level_bounds_[m] ? trial.initial : kernels::kNone}) {
+      for (const int field :
+           {trial.potential, trial.source, segment.begin == level_bounds_[m] ? trial.initial : kernels::kNone,
+            trial.medium}) {
         if (field != kernels::kNone && equation_->fields()[field].unknown) by_field[field].push_back(partial);
         ++partial;
       }
@@ -178,8 +212,31 @@ kernels::Timeline Operator::timeline(const Part& part, const kernels::Domain& do
 }
 
 Field Operator::table_of(const Part& part, const Point& point, Field tables) const {
-  return backend_->advance(tables,
-                           equation_->table_count() > 1 ? Index{4} * point.knots.count() * part.first : 0);
+  const Index entries = point.joint.form() == kernels::JointForm::network ? 1 : 4;
+  return backend_->advance(tables, entries * first_value(*equation_, point, part.first));
+}
+
+Field Operator::partials_of(const Part& part) const {
+  return partials_.size() > 0 ? partials_.from(Index{part.first_segment} * Adjoint::kPartials * points())
+                              : Field{};
+}
+
+Field Operator::first_rate() const {
+  return coupling_ ? coupling_->rate() : (own_term_ ? own_term_->rate() : Field{});
+}
+
+Coupling::Context Operator::coupling_context(const Part& part, const Point& point) const {
+  return {.levels = part.levels,
+          .first_species = timeline(part, part.first_species),
+          .layout = point.joint,
+          .table = table_of(part, point, point.table),
+          .unknowns = point.unknowns};
+}
+
+void Operator::enclose(const Part& part, Field vector) const {
+  if (inside_.size() == 0) return;
+  backend_->run(
+      kernels::Product{.domain = part.enclosed, .x = vector, .y = inside_, .y_repeats = true, .out = vector});
 }
 
 std::vector<OwnTerm::Level> Operator::levels_in_scope() const {
@@ -198,17 +255,18 @@ Transport::Context Operator::transport_context(const Part& part, const Point& po
                     .knots = point.knots,
                     .table = table_of(part, point, point.table),
                     .unknowns = point.unknowns,
+                    .lift = lift_,
                     .diffusion_term = point.diffusion_term},
           .space = &space_,
-          .lift = lift_,
-          .base = own_term_ ? own_term_->rate() : Field{}};
+          .base = first_rate(),
+          .partials = partials_of(part)};
 }
 
 void Operator::move_transport(const Point& point) {
   Values times;
   for (const Schedule& schedule : schedules_)
     times.insert(times.end(), schedule.times.begin(), schedule.times.end());
-  const Values factors = transport_->move_to(point.diffusion, point.knots, times);
+  const Values factors = transport_->move_to(point.unknowns, point.diffusion, point.knots, times);
   if (factors.empty()) return;
   for (std::size_t n = 0; n < factors.size(); ++n) host_levels_[n].reaction_factor = factors[n];
   levels_.write(host_levels_);
@@ -262,6 +320,7 @@ void Operator::set_metrics(const std::vector<Metric>& metrics) {
                     .source_slice = field_slice(trial.source),
                     .initial_slice = field_slice(trial.initial),
                     .diffusion_index = trial.diffusion,
+                    .shift = equation_->shift(m),
                     .metric_diffusion = metrics[m].diffusion,
                     .kappa = metrics[m].kappa,
                     .equation_weight = metrics[m].equation_weight,
@@ -290,16 +349,15 @@ void Operator::set_state_norm(const std::vector<kernels::NormLevel>& norm, bool 
 kernels::Residual Operator::residual_stage(const Part& part, const Point& point) const {
   return {.timeline = timeline(part, part.levels),
           .laplacian = space_.laplacian,
-          .knots = point.knots,
-          .table = table_of(part, point, point.table),
+          .knots = coupling_ ? kOneInterval : point.knots,
+          .table = coupling_ ? no_table_ : table_of(part, point, point.table),
           .unknowns = point.unknowns,
           .diffusion = own_diffusion(point),
-          .shift = equation_->shift(),
           .lift = lift_,
           .forcing = forcing_,
           .law = point.law,
           .law_slope = point.law_slope,
-          .extra_rate = transport_ ? transport_->rate() : (own_term_ ? own_term_->rate() : Field{}),
+          .extra_rate = transport_ ? transport_->rate() : first_rate(),
           .offset = point.offset,
           .diffusion_term = point.diffusion_term,
           .out = residuals_};
@@ -310,9 +368,11 @@ void Operator::residual(const Point& point) {
   if (transport_) move_transport(point);
   for (const Part& part : passes()) {
     kernels::Residual stage = residual_stage(part, point);
+    if (coupling_ && !point.law) coupling_->evaluate(coupling_context(part, point));
     if (transport_) transport_->evaluate(transport_context(part, point), {});
     if (stage.diffusion != point.diffusion) stage.diffusion_term = {};
     backend_->run(stage);
+    enclose(part, residuals_);
   }
 }
 
@@ -323,13 +383,16 @@ void Operator::linearised(const Point& point, const Direction& direction) {
   }
   if (transport_) transport_->set_direction(direction.diffusion);
   for (const Part& part : passes()) {
+    const Field table_change = table_of(part, point, direction.table);
+    if (coupling_) coupling_->linearise(coupling_context(part, point), direction.fields, table_change);
     if (transport_) transport_->evaluate(transport_context(part, point), direction.fields);
     kernels::Residual stage = residual_stage(part, point);
-    stage.table_change = table_of(part, point, direction.table);
+    stage.table_change = coupling_ ? no_table_ : table_change;
     stage.direction = direction.fields;
     stage.diffusion_change = direction.diffusion;
     stage.offset = {};
     backend_->run(stage);
+    enclose(part, residuals_);
   }
 }
 
@@ -344,11 +407,12 @@ kernels::Weigh Operator::weigh_stage(Field in, Field out) const {
 }
 
 void Operator::weigh(Weighing weighing) {
-  // The transport takes differences of the multiplier, which would magnify the rounding of TF32.
-  if (transport_) weighing = Weighing::exact;
+  // These take differences of the multiplier, which would magnify the rounding of TF32.
+  if (transport_ || equation_->gradient_inputs() > 0) weighing = Weighing::exact;
   through_modes(
       weighing == Weighing::exact ? space_.residual_basis.in_full_precision() : space_.residual_basis,
       residuals_, scratch_, multipliers_, [&](Field modes) { backend_->run(weigh_stage(modes, modes)); });
+  enclose(multipliers_);
 }
 
 double* Operator::adjoint_sums() const {
@@ -359,34 +423,44 @@ double* Operator::compare_sums() const {
   return adjoint_sums() + schedules_.size() * Adjoint::kSums;
 }
 
+void Operator::run_adjoint(const Part& part, const Point& point, const Gradient& gradient,
+                           Field direction) const {
+  backend_->run(Adjoint{.timeline = timeline(part, part.levels),
+                        .transposed = space_.transposed,
+                        .face_terms = space_.face_terms,
+                        .knots = coupling_ ? kOneInterval : point.knots,
+                        .table = coupling_ ? no_table_ : table_of(part, point, point.table),
+                        .unknowns = point.unknowns,
+                        .direction = direction,
+                        .diffusion = own_diffusion(point),
+                        .quadrature = quadrature_,
+                        .residual = residuals_,
+                        .multiplier = multipliers_,
+                        .law_slope = point.law_slope,
+                        .diffusion_term = point.diffusion_term,
+                        .data = data_,
+                        .data_weights = data_weights_,
+                        .face_stiffness = node_stiffness_,
+                        .out = gradient.fields,
+                        .partials = partials_of(part),
+                        .knot_gradient = coupling_ ? nullptr : gradient.knots,
+                        .point_gradient = gradient.points,
+                        .sums = adjoint_sums() + Index{part.first} * Adjoint::kSums});
+  if (coupling_)
+    coupling_->transpose(coupling_context(part, point), gradient.points, gradient.fields, gradient.knots);
+}
+
 void Operator::adjoint(const Point& point, const Gradient& gradient, Field direction) {
-  if (needs_host() && !gradient.points && mean_multiplier_.size() == 0) mean_multiplier_ = make_vector();
+  if ((own_term_ || transport_ || coupling_) && !gradient.points && mean_multiplier_.size() == 0)
+    mean_multiplier_ = make_vector();
   const Field means = gradient.points ? gradient.points : mean_multiplier_;
-  for (const Part& part : passes()) {
-    const Index first_knot = equation_->table_count() > 1 ? Index{point.knots.count()} * part.first : 0;
-    const Index first_partial = Index{part.first_segment} * Adjoint::kPartials * points();
-    backend_->run(Adjoint{.timeline = timeline(part, part.levels),
-                          .transposed = space_.transposed,
-                          .face_terms = space_.face_terms,
-                          .knots = point.knots,
-                          .table = table_of(part, point, point.table),
-                          .unknowns = point.unknowns,
-                          .direction = direction,
-                          .diffusion = own_diffusion(point),
-                          .shift = equation_->shift(),
-                          .quadrature = quadrature_,
-                          .residual = residuals_,
-                          .multiplier = multipliers_,
-                          .law_slope = point.law_slope,
-                          .diffusion_term = point.diffusion_term,
-                          .data = data_,
-                          .data_weights = data_weights_,
-                          .face_stiffness = node_stiffness_,
-                          .out = gradient.fields,
-                          .partials = partials_.size() > 0 ? partials_.from(first_partial) : Field{},
-                          .knot_gradient = gradient.knots != nullptr ? gradient.knots + first_knot : nullptr,
-                          .point_gradient = means,
-                          .sums = adjoint_sums() + Index{part.first} * Adjoint::kSums});
+  own_gradient_.assign(equation_->constants().size(), 0.0);
+  for (const Part& pass : passes()) {
+    double* knots =
+        gradient.knots != nullptr ? gradient.knots + first_value(*equation_, point, pass.first) : nullptr;
+    run_adjoint(pass, point, {gradient.fields, knots, means}, direction);
+    if (transport_)
+      transport_->transpose(transport_context(pass, point), means, gradient.fields, own_gradient_);
   }
   const Part& part = scope();
   backend_->run(kernels::Collect{.domain = field_partition_,
@@ -399,14 +473,10 @@ void Operator::adjoint(const Point& point, const Gradient& gradient, Field direc
     measurement.compare(point.unknowns, direction, metrics_[m].misfit_weight, gradient.fields,
                         compare_sums() + m);
   }
-  own_gradient_.assign(equation_->constants().size(), 0.0);
-  if (own_term_) {
-    own_gradient_ =
-        own_term_->transpose(levels_in_scope(), point.unknowns, point.diffusion, means, gradient.fields);
-  }
-  for (const Part& pass : transport_ ? passes() : std::span<const Part>()) {
-    transport_->transpose(transport_context(pass, point), means, gradient.fields, own_gradient_);
-  }
+  if (!own_term_) return;
+  const Values in_parameters =
+      own_term_->transpose(levels_in_scope(), point.unknowns, point.diffusion, means, gradient.fields);
+  own_gradient_ = to_values(to_vector(own_gradient_) + to_vector(in_parameters));
 }
 
 kernels::TimeSolve Operator::time_solve_stage(Field values, Field scratch) const {

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "model/coupling.hpp"
 #include "model/equation.hpp"
 #include "model/measurement.hpp"
 #include "model/own_term.hpp"
@@ -26,6 +27,8 @@ struct Point {
   Field diffusion_term;
   /// Added to the residual.
   Field offset;
+  /// For a joint law, in place of `knots`.
+  kernels::JointLayout joint;
 };
 
 struct Direction {
@@ -113,10 +116,17 @@ class Operator {
   void set_face_stiffness(double stiffness);
   void set_state_norm(const std::vector<kernels::NormLevel>& norm, bool trapezoid);
 
-  /// Restricts the calls below to one experiment, or with kNone lifts that. The sums of the others stay.
-  void focus(int experiment);
+  /// Restricts the calls below to the species of one experiment, or with kNone lifts that. The sums of the
+  /// others stay.
+  void focus(int group);
   /// Whether the calls below need the host, and so cannot be recorded.
-  [[nodiscard]] bool needs_host() const { return own_term_ || transport_; }
+  [[nodiscard]] bool needs_host() const { return own_term_ || (transport_ && transport_->needs_host()); }
+  /// What a joint law reads of the gradient of these unknowns: a vector for each such input of a species.
+  [[nodiscard]] std::span<const Reals> gradient_inputs(Field unknowns) const {
+    return coupling_->differentiate(whole_.levels, unknowns);
+  }
+  /// Sets the values outside an irregular domain to zero, at the levels that have an equation.
+  void enclose(Field vector) const { enclose(scope(), vector); }
 
   /// These fill `residuals()`.
   void residual(const Point& point);
@@ -158,6 +168,8 @@ class Operator {
     int first_segment = 0;
     kernels::Partition levels;
     kernels::Partition runs;
+    kernels::Partition first_species;
+    kernels::Partition enclosed;
     Buffer<int> collection_starts;
     Buffer<int> collection_sources;
   };
@@ -172,6 +184,12 @@ class Operator {
   [[nodiscard]] kernels::Residual residual_stage(const Part& part, const Point& point) const;
   [[nodiscard]] std::vector<OwnTerm::Level> levels_in_scope() const;
   [[nodiscard]] Transport::Context transport_context(const Part& part, const Point& point) const;
+  [[nodiscard]] Coupling::Context coupling_context(const Part& part, const Point& point) const;
+  [[nodiscard]] Field partials_of(const Part& part) const;
+  /// The right-hand side's terms that come before the transport's.
+  [[nodiscard]] Field first_rate() const;
+  void enclose(const Part& part, Field vector) const;
+  void run_adjoint(const Part& part, const Point& point, const Gradient& gradient, Field direction) const;
   void move_transport(const Point& point);
   [[nodiscard]] const double* own_diffusion(const Point& point) const {
     return transport_ && transport_->diffuses() ? no_diffusion_.data() : point.diffusion;
@@ -208,10 +226,14 @@ class Operator {
   std::map<int, Measurement> measurements_;
   std::optional<OwnTerm> own_term_;
   std::optional<Transport> transport_;
+  std::optional<Coupling> coupling_;
+  /// A law of zero, for the stages that the coupling stands in for.
+  Reals no_table_;
+  Reals inside_;
   /// Diffusions of zero, for the stages that the transport stands in for.
   Buffer<double> no_diffusion_;
   Values own_gradient_;
-  /// The multiplier's mean at each level, for those two.
+  /// The multiplier's mean at each level, for those three.
   Reals mean_multiplier_;
   Buffer<double> sums_;
   Buffer<double> riesz_sums_;

@@ -50,6 +50,17 @@ inline Unknown state_bounds_of(const Problem& problem, std::size_t entry) {
                                : model.species[entry % model.species.size()].state.value_or(model.state);
 }
 
+/// For messages: "experiment 2", or "v in experiment 2".
+std::string entry_name(const Problem& problem, std::size_t entry);
+
+/// Whether a known form is the whole law.
+inline bool has_rigid_law(const Model& model) {
+  return model.known_law && !model.known_law->corrected && model.known_law->left_out.empty();
+}
+
+/// Whether a face's datum is left out or plainly zero, for every species.
+bool has_zero_datum(const Face& face);
+
 template <class Term>
 bool is_unknown(const Term& term) {
   return std::holds_alternative<Unknown>(term);

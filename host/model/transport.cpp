@@ -30,7 +30,7 @@ Transport::Transport(Backend& backend, const Equation& equation, int levels)
   const Grid& grid = equation.grid();
   terms_.times_diffusion = model.time_factor && model.timed != Timed::reaction;
   terms_.times_reaction = model.time_factor && model.timed != Timed::diffusion;
-  terms_.diffuses = terms_.times_diffusion || model.diffusion_factor;
+  terms_.diffuses = terms_.times_diffusion || model.diffusion_factor || equation.has_medium();
   terms_.advects = !model.velocity.empty();
   terms_.timed = stored_timed_.data();
   for (int a = 0; a < grid.dimensions() && terms_.advects; ++a) {
@@ -38,8 +38,27 @@ Transport::Transport(Backend& backend, const Equation& equation, int levels)
     transposed_slopes_.emplace_back(backend, grid.line(a), true);
   }
   rate_ = {backend, levels * grid.points()};
-  if (model.diffusion_factor) potential_ = {backend, rate_.size()};
   if (terms_.diffuses) diffusion_term_ = {backend, rate_.size()};
+  if (equation.has_medium()) {
+    const int field = equation.trials().front().medium;
+    terms_.medium = medium_ = {backend, grid.points()};
+    store_medium(field != kernels::kNone ? equation.fields()[field].values : Values{});
+    if (field != kernels::kNone && equation.fields()[field].unknown) terms_.medium_slice = levels + field;
+  }
+  if (!model.diffusion_factor) return;
+  potential_ = {backend, rate_.size()};
+  // Only the derivatives in a medium read K(u) again.
+  potential_change_ = terms_.medium_slice != kernels::kNone ? Reals(backend, rate_.size()) : potential_;
+}
+
+bool Transport::needs_host() const {
+  const Model& model = equation_->problem().model;
+  return model.diffusion_factor || model.time_factor || terms_.advects ||
+         terms_.medium_slice != kernels::kNone;
+}
+
+void Transport::store_medium(const Values& logarithm) const {
+  medium_.write(to_values(to_vector(equation_->medium(logarithm)).cwiseSqrt()));
 }
 
 Vector Transport::read(const double* constants, ConstantKind kind) const {
@@ -80,8 +99,14 @@ void Transport::tabulate_potential(const kernels::Knots& knots, const Vector& co
   shape_tables_.set(-shape_slopes_.reshaped());
 }
 
-Values Transport::move_to(const double* constants, const kernels::Knots& knots, const Values& times) {
+Values Transport::move_to(Field unknowns, const double* constants, const kernels::Knots& knots,
+                          const Values& times) {
   const Model& model = equation_->problem().model;
+  if (terms_.medium_slice != kernels::kNone) {
+    backend_->copy(terms_.medium.data, backend_->advance(unknowns, terms_.medium_slice * medium_.size()).data,
+                   medium_.size() * backend_->real_bytes());
+    store_medium(medium_.read());
+  }
   const Vector velocity = read(constants, ConstantKind::velocity);
   for (Index a = 0; a < velocity.size(); ++a) terms_.velocity[a] = velocity(velocity.size() - 1 - a);
   if (model.diffusion_factor) tabulate_potential(knots, read(constants, ConstantKind::diffusion_factor));
@@ -124,6 +149,9 @@ kernels::TransportTerms Transport::terms_in(const Context& context) const {
   terms.knots = context.terms.knots;
   terms.table = context.terms.table;
   terms.unknowns = context.terms.unknowns;
+  terms.potential = potential_.size() > 0 ? potential_ : context.terms.unknowns;
+  terms.laplacian = context.space->laplacian;
+  terms.lift = context.terms.lift;
   terms.diffusion_term = context.terms.diffusion_term ? context.terms.diffusion_term : diffusion_term_;
   if (potential_.size() > 0) terms.potential_table = potential_table_.table();
   return terms;
@@ -131,36 +159,36 @@ kernels::TransportTerms Transport::terms_in(const Context& context) const {
 
 void Transport::evaluate(const Context& context, Field direction) const {
   kernels::Transport stage{.terms = terms_in(context),
-                           .laplacian = context.space->laplacian,
                            .direction = direction,
-                           .potential = direction ? direction : context.terms.unknowns,
-                           .lift = context.lift,
+                           .potential_change = direction,
                            .base = context.base,
                            .out = rate_};
   std::ranges::copy(slopes_, stage.slopes);
   std::ranges::copy(velocity_change_, stage.velocity_change);
   if (potential_.size() > 0) {
-    stage.potential = potential_;
+    stage.potential_change = potential_change_;
     backend_->run(kernels::Kirchhoff{.domain = stage.terms.timeline.domain,
                                      .knots = stage.terms.knots,
                                      .table = potential_table_.table(),
                                      .table_change = change_table_.table(),
                                      .unknowns = stage.terms.unknowns,
                                      .direction = direction,
-                                     .out = potential_});
+                                     .out = direction ? potential_change_ : potential_});
   }
   backend_->run(stage);
 }
 
 void Transport::transpose(const Context& context, Field mean, Field gradient, Values& in_constants) const {
   TransportAdjoint stage{.terms = terms_in(context),
-                         .laplacian = context.space->transposed,
+                         .transposed = context.space->transposed,
                          .shape_tables = shape_slopes_.size() > 0 ? shape_tables_.table() : Field{},
                          .mean = mean,
                          .gradient = gradient,
+                         .partials = context.partials,
                          .sums = sums_.data()};
   std::ranges::copy(transposed_slopes_, stage.slopes);
   backend_->run(stage);
+  if (!needs_host()) return;
   const Values all = sums_.read();
   const Vector sums =
       Eigen::Map<const Matrix>(all.data(), TransportAdjoint::kSums, stage.terms.timeline.domain.group_count)

@@ -5,28 +5,30 @@
 
 namespace pdeid {
 
-/// A diffusion that depends on u, a factor in time and advection, on a back end. The host turns their few
-/// constants into tables, and the stages of kernels/transport.hpp do the rest.
+/// A diffusion that depends on u or on x, walls, a factor in time and advection, on a back end. The host
+/// turns their few constants into tables, and the stages of kernels/transport.hpp do the rest.
 class Transport {
  public:
   /// The stages' arguments that belong to the operator and its point.
   struct Context {
     kernels::TransportTerms terms;
     const Space* space = nullptr;
-    Field lift;
     Field base;
+    Field partials;
   };
 
   Transport(Backend& backend, const Equation& equation, int levels);
 
   /// Whether it stands in for the operator's own diffusion.
   [[nodiscard]] bool diffuses() const { return terms_.diffuses; }
+  /// A known medium alone does not.
+  [[nodiscard]] bool needs_host() const;
   /// What it adds to the right-hand side, or the change of that.
   [[nodiscard]] Field rate() const { return rate_; }
 
-  /// Takes the constants, which lie on the back end, and the scaled time of each level. Returns the
-  /// reaction's factor at each, or nothing if it has none.
-  Values move_to(const double* constants, const kernels::Knots& knots, const Values& times);
+  /// Takes the unknowns and the constants, which lie on the back end, and the scaled time of each level.
+  /// Returns the reaction's factor at each, or nothing if it has none.
+  Values move_to(Field unknowns, const double* constants, const kernels::Knots& knots, const Values& times);
   void set_direction(const double* constant_changes);
 
   void evaluate(const Context& context, Field direction) const;
@@ -36,6 +38,7 @@ class Transport {
  private:
   [[nodiscard]] Vector read(const double* constants, ConstantKind kind) const;
   [[nodiscard]] kernels::TransportTerms terms_in(const Context& context) const;
+  void store_medium(const Values& logarithm) const;
   void tabulate_potential(const kernels::Knots& knots, const Vector& coefficients);
 
   Backend* backend_;
@@ -58,7 +61,9 @@ class Transport {
   LawTable change_table_;
   LawTable shape_tables_;
 
+  Reals medium_;
   Reals potential_;
+  Reals potential_change_;
   Reals diffusion_term_;
   Reals rate_;
   Buffer<double> sums_;

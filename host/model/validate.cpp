@@ -10,6 +10,7 @@
 #include "model/equation.hpp"
 #include "model/observer.hpp"
 #include "model/require.hpp"
+#include "model/validate_system.hpp"
 #include "model/view.hpp"
 
 namespace pdeid {
@@ -89,12 +90,14 @@ void check_axis(const Axis& axis, char name, int refine) {
   require(periodic || axis.centering == Centering::node || refine % 2 == 1,
           "refine is {}; it must be odd, since axis {} is cell-centred", refine, name);
   for (const Face* face : {&axis.low, &axis.high}) {
-    if (!face->value) continue;
-    require(!periodic, "axis {} is periodic, so it takes no boundary_value", name);
-    const auto* constant = std::get_if<double>(&*face->value);
-    require(
-        constant != nullptr ? std::isfinite(*constant) : std::get<Function>(*face->value).evaluate != nullptr,
-        "a boundary_value of axis {} is neither a finite number nor a function", name);
+    std::vector<FaceValue> values = face->species_values;
+    if (face->value) values.push_back(*face->value);
+    for (const FaceValue& value : values) {
+      require(!periodic, "axis {} is periodic, so it takes no boundary_value", name);
+      const auto* constant = std::get_if<double>(&value);
+      require(constant != nullptr ? std::isfinite(*constant) : std::get<Function>(value).evaluate != nullptr,
+              "a boundary_value of axis {} is neither a finite number nor a function", name);
+    }
   }
 }
 
@@ -148,8 +151,10 @@ void check_known_part(const KnownPart& part, int refine) {
   }
 }
 
-void check_known_law(const KnownLaw& law, const Model& model) {
-  require(law.evaluate != nullptr, "the known law has no function `evaluate`");
+void check_known_law(const KnownLaw& law, const Problem& problem) {
+  const Model& model = problem.model;
+  require(problem.has_joint_law() ? law.evaluate_joint != nullptr : law.evaluate != nullptr,
+          "the known law has no function `{}`", problem.has_joint_law() ? "evaluate_joint" : "evaluate");
   require(law.constants.size() <= kMostParameters, "the known law has {} constants; the limit is {}",
           law.constants.size(), kMostParameters);
   require(law.names.empty() || law.names.size() == law.constants.size(),
@@ -181,9 +186,7 @@ void check_transport(const Problem& problem) {
   for (std::size_t a = 0; a < problem.axes.size() && model.diffusion_factor; ++a) {
     const Axis& axis = problem.axes[a];
     for (const Face& face : {axis.low, axis.high}) {
-      const double* number = face.value ? std::get_if<double>(&*face.value) : nullptr;
-      const bool closed =
-          face.kind == Boundary::neumann && (!face.value || (number != nullptr && *number == 0));
+      const bool closed = face.kind == Boundary::neumann && has_zero_datum(face);
       const bool on_node =
           face.kind == Boundary::dirichlet && (!face.value || axis.centering == Centering::node);
       require(closed || on_node || face.kind == Boundary::periodic,
@@ -200,11 +203,12 @@ void check_scales_of_factors(const Problem& problem) {
   const auto learnt = [](const std::optional<Factor>& factor) {
     return factor && std::holds_alternative<Unknown>(*factor);
   };
-  const bool known_diffusion = std::ranges::any_of(problem.experiments, [&](const Experiment& experiment) {
-    return std::holds_alternative<double>(experiment.diffusion.value_or(model.diffusion));
-  });
-  const bool scales_diffusion =
-      learnt(model.diffusion_factor) || (learnt(model.time_factor) && model.timed != Timed::reaction);
+  bool known_diffusion = false;
+  for (std::size_t m = 0; m < problem.experiments.size(); ++m)
+    known_diffusion = known_diffusion || !is_unknown(diffusion_of(problem, m).term);
+  const bool scales_diffusion = (model.diffusion_field && is_unknown(*model.diffusion_field)) ||
+                                learnt(model.diffusion_factor) ||
+                                (learnt(model.time_factor) && model.timed != Timed::reaction);
   require(!known_diffusion || !scales_diffusion,
           "a learnt factor has a mean of one, so the diffusion that it multiplies must be unknown");
   const bool fixed_law = model.known_law && !model.known_law->corrected &&
@@ -237,9 +241,36 @@ void check_times(const std::vector<double>& times, const std::optional<double>& 
   }
 }
 
-void check_experiment(const Experiment& experiment, const Problem& problem, const Sizes& frame, void* stream,
-                      const std::string& name) {
-  const Model& model = problem.model;
+/// Those that an experiment and a species both have, but for the source.
+template <class Scope>
+void check_own_terms(const Scope& scope, const Sizes& frame, const std::string& name) {
+  if (scope.diffusion) check_diffusion(*scope.diffusion, "the diffusion of " + name);
+  if (scope.potential) check_coefficient(*scope.potential, {frame}, "the potential of " + name);
+  if (scope.initial) check_coefficient(*scope.initial, {frame}, "the initial state of " + name);
+}
+
+void check_medium(const Problem& problem, const Sizes& frame, int refine) {
+  if (const auto& field = problem.model.diffusion_field) {
+    check_coefficient(*field, {frame}, "diffusion_field");
+    require(!is_unknown(*field) || !is_bounded(std::get<Unknown>(*field)), "diffusion_field takes no bounds");
+  }
+  if (!problem.domain) return;
+  check_values(*problem.domain, {frame}, "the domain");
+  const Values& marks = problem.domain->values;
+  require(std::ranges::none_of(marks, [](double mark) { return std::isnan(mark); }),
+          "the domain has values that are NaN; mark the outside with zero");
+  require(std::ranges::any_of(marks, [](double mark) { return mark != 0; }),
+          "the domain is empty: it is zero everywhere");
+  require(refine % 2 == 1, "refine is {}; it must be odd, since the walls of a domain lie between samples",
+          refine);
+  require(problem.model.velocity.empty() && problem.model.gradient == GradientInput::none,
+          "a domain does not go with a velocity or a law of the gradient, whose differences would cross its "
+          "walls");
+}
+
+void check_experiment(const Problem& problem, std::size_t entry, const Sizes& frame, void* stream) {
+  const Experiment& experiment = problem.experiments[entry];
+  const std::string name = entry_name(problem, entry);
   check_times(experiment.times, experiment.start, name);
   Sizes movie = frame;
   movie.insert(movie.begin(), experiment.times.size());
@@ -261,11 +292,8 @@ void check_experiment(const Experiment& experiment, const Problem& problem, cons
         "the weights of {} must be finite, and zero or positive", name);
   }
   require_positive(experiment.noise, "the noise of " + name);
-  if (experiment.diffusion) check_diffusion(*experiment.diffusion, "the diffusion of " + name);
-  if (experiment.potential) check_coefficient(*experiment.potential, {frame}, "the potential of " + name);
-  if (experiment.initial) check_coefficient(*experiment.initial, {frame}, "the initial state of " + name);
-  check_coefficient(experiment.source ? *experiment.source : model.source, {frame, movie},
-                    "the source of " + name);
+  check_own_terms(experiment, frame, name);
+  check_coefficient(source_of(problem, entry).term, {frame, movie}, "the source of " + name);
 }
 
 void check_pins(const std::vector<Pin>& pins) {
@@ -312,18 +340,23 @@ void validate(const Problem& problem, const Discretisation& discretisation) {
   check_coefficient(model.potential, {frame}, "potential");
   if (model.initial) check_coefficient(*model.initial, {frame}, "initial");
   check_pins(model.pins);
-  if (model.known_law) check_known_law(*model.known_law, model);
+  if (model.known_law) check_known_law(*model.known_law, problem);
   check_transport(problem);
+  check_medium(problem, frame, discretisation.refine);
   check_bounds(model.state, "the state");
+  for (const Species& species : model.species) {
+    check_own_terms(species, frame, species.name);
+    check_bounds(species.state.value_or(Unknown{}), "the state of " + species.name);
+  }
   if (model.known_part) check_known_part(*model.known_part, discretisation.refine);
 
   require(!problem.experiments.empty() && problem.experiments.size() <= kMostExperiments,
           "there are {} experiments; there must be from 1 to {}", problem.experiments.size(),
           kMostExperiments);
+  validate_system(problem);
   std::size_t times = 0;
   for (std::size_t m = 0; m < problem.experiments.size(); ++m) {
-    check_experiment(problem.experiments[m], problem, frame, discretisation.stream,
-                     fmt::format("experiment {}", m));
+    check_experiment(problem, m, frame, discretisation.stream);
     times += problem.experiments[m].times.size();
   }
   require(times <= kMostTimes, "the experiments have {} times in all; the limit is {}", times, kMostTimes);
@@ -331,15 +364,12 @@ void validate(const Problem& problem, const Discretisation& discretisation) {
 
 void validate_fit(const Problem& problem, const Options& options) {
   validate(problem, options.discretisation);
-  for (std::size_t m = 0; m < problem.experiments.size(); ++m) {
-    require(!problem.experiments[m].data.empty(), "experiment {} has no data", m);
-  }
+  validate_system_fit(problem, options);
   require(options.max_iterations.value_or(0) >= 0, "max_iterations is {}; it must not be negative",
           options.max_iterations.value_or(0));
   check_alphas(problem.experiments);
   check_scales_of_factors(problem);
-  const auto& known_law = problem.model.known_law;
-  require(!known_law || known_law->corrected ||
+  require(!has_rigid_law(problem.model) ||
               (problem.experiments.front().alpha.empty() && options.norms.reaction == LawNorm::automatic &&
                !options.gamma.reaction && !is_bounded(options.weights)),
           "the known law is the whole of f, so there is no network for alpha, a penalty or bounds to act on");
@@ -368,6 +398,7 @@ void validate_fit(const Problem& problem, const Options& options) {
   require_positive(options.gamma.reaction, "gamma for the reaction");
   require_positive(options.gamma.potential, "gamma for the potential");
   require_positive(options.gamma.source, "gamma for the source");
+  require_positive(options.gamma.diffusion_field, "gamma for the diffusion_field");
   require_positive(options.gamma.initial, "gamma for the initial state");
   require_positive(options.landweber.discrepancy_factor, "discrepancy_factor");
 }

@@ -44,7 +44,7 @@ double field_weight(FieldNorm norm) {
 
 /// With σ the noise, the paper's δ is σ² for Tikhonov, and its γ is σ² times the weights here. So γ falls
 /// like σ^(3/2), and δ / γ and η / γ like σ^(1/2). For Landweber δ is σ, and k* δ² falls like δ or faster.
-void settle_rules(Options& options, double noise) {
+void settle_rules(Options& options, bool joint, double noise) {
   // A smoothness prior may leave too few functions for the bounds to be met.
   if (is_bounded(options.weights) && options.norms.reaction == LawNorm::automatic)
     options.norms.reaction = LawNorm::l2;
@@ -62,8 +62,8 @@ void settle_rules(Options& options, double noise) {
   if (!options.a_priori) return;
 
   if (options.network.empty()) {
-    options.network = {
-        {.width = static_cast<int>(std::lround(std::clamp(24 * std::pow(quietness, 0.2), 8.0, 128.0)))}};
+    const double width = std::clamp(24 * std::pow(quietness, 0.2), 8.0, 128.0);
+    options.network = {{.width = static_cast<int>(std::lround(joint ? std::max(3 * width, 76.0) : width))}};
   }
   const auto choose = [&](std::optional<double>& gamma, double typical) {
     gamma = gamma.value_or(typical * std::sqrt(quietness));
@@ -72,6 +72,7 @@ void settle_rules(Options& options, double noise) {
   choose(options.gamma.potential, field_weight(options.norms.potential));
   choose(options.gamma.source, field_weight(options.norms.source));
   choose(options.gamma.initial, field_weight(options.norms.initial));
+  choose(options.gamma.diffusion_field, field_weight(options.norms.diffusion_field));
   if (options.norms.state != StateNorm::none) choose(options.gamma.state, 1);
 }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "model/joint_law.hpp"
 #include "model/require.hpp"
 
 namespace pdeid {
@@ -27,7 +28,7 @@ Values fingerprint(const Iterate& iterate) {
     // Symmetries and transfers enter only where there are any, so that stored checkpoints still match.
     if (axis.symmetry != Symmetry::none) print.push_back(static_cast<double>(axis.symmetry));
     for (const Face& face : {axis.low, axis.high}) {
-      print.insert(print.end(), {static_cast<double>(face.kind), face.value ? 1.0 : 0.0});
+      print.insert(print.end(), {static_cast<double>(face.kind), face.value_of(0) != nullptr ? 1.0 : 0.0});
       if (face.kind == Boundary::robin) print.push_back(face.transfer);
     }
   }
@@ -36,15 +37,19 @@ Values fingerprint(const Iterate& iterate) {
   for (const CoefficientField& field : equation.fields()) {
     if (field.unknown && field.role == Role::initial) continue;
     Values frame = field.unknown ? Values{-1} : equation.grid().sample(field.values);
-    for (double& value : frame) value = field.unknown ? value : equation.unscaled(field.role, value);
+    for (double& value : frame)
+      value = field.unknown ? value : equation.unscaled(field.role, field.experiments.front(), value);
     print.push_back(digest(frame));
   }
+  if (equation.has_joint_law())
+    print.push_back(
+        static_cast<double>(iterate.basis().lines() * kernels::kMostInputs + equation.input_count()));
   for (const Pin& pin : problem.model.pins) print.insert(print.end(), {pin.u, pin.f});
   for (int m = 0; m < equation.trial_count(); ++m) {
     const Values& data = iterate.samples[m].data.values;
     Values some;
     for (Index i = 0; i < std::ssize(data); i += sampling_step(std::ssize(data)))
-      some.push_back(equation.scaling().unscaled(data[i]));
+      some.push_back(equation.scaling(m).unscaled(data[i]));
     print.insert(print.end(), {digest(problem.experiments[m].times),
                                static_cast<double>(iterate.samples[m].count), digest(some)});
   }
@@ -58,7 +63,7 @@ Values settings_of(const Iterate& iterate, Options options) {
   double layout = Archive::kLayout;
   const Equation& equation = iterate.equation();
   Scaling scaling = equation.scaling();
-  Values terms{digest(to_values(iterate.basis().sink()))};
+  Values terms{digest(to_values(iterate.basis().sink())), equation.problem().model.positive ? 1.0 : 0.0};
   for (int m = 0; m < equation.trial_count(); ++m) {
     const double end = equation.trials()[m].times.back();
     Values faces(iterate.op().points(), 0.0);
@@ -78,12 +83,13 @@ Values settings_of(const Iterate& iterate, Options options) {
   terms.insert(terms.end(), {digest(to_values(iterate.law_at_knots())), digest(iterate.constants)});
   auto& [device, precision, order, refine, time_steps, stream] = options.discretisation;
   auto& [plain, stopping, factor, kaczmarz, alpha_order, state_order] = options.landweber;
-  auto& [reaction, sobolev_order, potential, source, initial, state] = options.norms;
+  auto& [reaction, sobolev_order, potential, source, initial, state, medium] = options.norms;
   Penalties& gamma = options.gamma;
   archive(layout, scaling.offset, scaling.range, terms, options.method, precision, order, time_steps,
           options.network, options.noise_model, options.kappa, options.beta, gamma.reaction, gamma.potential,
           gamma.source, gamma.initial, gamma.state, plain, kaczmarz, alpha_order, state_order, reaction,
-          sobolev_order, potential, source, initial, state, options.weights.lower, options.weights.upper);
+          sobolev_order, potential, source, initial, state, medium, gamma.diffusion_field,
+          options.weights.lower, options.weights.upper);
   return values_of(scratch, "solver");
 }
 
@@ -92,13 +98,17 @@ bool alike(const Values& a, const Values& b, double tolerance) {
       a, b, [&](double x, double y) { return x == y || std::abs(x - y) <= tolerance * std::abs(x); });
 }
 
-/// The state's levels and the fields go from one scaling to another.
-void rescale(const Iterate& iterate, const Scaling& from) {
+/// The state's levels and the fields go from these scalings of the species to the equation's.
+void rescale(const Iterate& iterate, const std::vector<Scaling>& scalings) {
   const Equation& equation = iterate.equation();
-  const Scaling& to = equation.scaling();
   const Operator& op = iterate.op();
-  for (int slice = 0; slice < op.slices() && (from.offset != to.offset || from.range != to.range); ++slice) {
-    const Role role = slice < op.levels() ? Role::initial : equation.fields()[slice - op.levels()].role;
+  for (int slice = 0, m = 0; slice < op.slices(); ++slice) {
+    const CoefficientField* field = slice < op.levels() ? nullptr : &equation.fields()[slice - op.levels()];
+    const Role role = field != nullptr ? field->role : Role::initial;
+    m = field != nullptr ? field->experiments.front() : m + (slice == op.level_bounds()[m + 1] ? 1 : 0);
+    const Scaling& from = scalings[m % scalings.size()];
+    const Scaling& to = equation.scaling(m);
+    if (from.offset == to.offset && from.range == to.range) continue;
     Values values = op.read_slice(iterate.unknowns(), slice);
     op.grid().for_each_node([&](const Node& /*node*/, Index offset) {
       if (role == Role::initial) values[offset] = to.scaled(from.unscaled(values[offset]));
@@ -110,10 +120,12 @@ void rescale(const Iterate& iterate, const Scaling& from) {
 
 void write_unknowns(const Iterate& iterate, Checkpoint& checkpoint) {
   const Equation& equation = iterate.equation();
-  const Scaling& scaling = equation.scaling();
   const LawBasis& basis = iterate.basis();
   auto& entries = checkpoint.entries;
-  entries["scaling"] = Values{scaling.duration, scaling.offset, scaling.range};
+  Values scalings{equation.scaling().duration};
+  for (int s = 0; s < equation.species(); ++s)
+    scalings.insert(scalings.end(), {equation.scaling(s).offset, equation.scaling(s).range});
+  entries["scaling"] = scalings;
   entries["fields"] = download(iterate.backend(), iterate.unknowns());
   Values roles;
   for (const CoefficientField& field : equation.fields()) roles.push_back(static_cast<double>(field.role));
@@ -121,10 +133,9 @@ void write_unknowns(const Iterate& iterate, Checkpoint& checkpoint) {
   for (int m = 0; m < equation.trial_count(); ++m)
     entries[fmt::format("times_{}", m)] = iterate.op().schedules()[m].times;
   entries["constants"] = iterate.constants;
-  entries["law_u"] = to_values(basis.nodes());
+  entries["law_u"] = to_values(basis.nodes().reshaped());
   entries["law_f"] = to_values(
-      Matrix(basis.at(basis.nodes()) * iterate.law.reshaped(basis.line_size(), basis.alphas().size()))
-          .reshaped());
+      Matrix(basis.at(basis.nodes()) * basis.lines_of(iterate.law) * basis.to_species()).reshaped());
 }
 
 Schedule schedule_through(const Values& times, const Values& frame_times) {
@@ -140,19 +151,31 @@ Schedule schedule_through(const Values& times, const Values& frame_times) {
 }
 
 /// Without the solver's members, the law comes from its values.
-void read_law(const Checkpoint& checkpoint, const Scaling& from, Iterate& iterate) {
-  const Scaling& to = iterate.equation().scaling();
-  Values nodes = values_of(checkpoint, "law_u");
-  const Values& values = values_of(checkpoint, "law_f");
-  const Index lines = iterate.basis().alphas().size();
-  require(
-      nodes.size() >= 2 && std::ssize(values) == std::ssize(nodes) * lines && nodes.front() < nodes.back(),
-      "the checkpoint's law has {} values at {} points", values.size(), nodes.size());
-  for (double& node : nodes) node = to.scaled(from.unscaled(node));
-  const double margin = 0.1 * (nodes.back() - nodes.front());
-  iterate.rebase(iterate.hidden(), {nodes.front() + margin, nodes.back() - margin});
-  const Matrix stored = to_vector(values).reshaped(std::ssize(nodes), lines) * (from.range / to.range);
-  iterate.law = least_squares(iterate.basis().at(to_vector(nodes)), stored, 1e-6).reshaped();
+void read_law(const Checkpoint& checkpoint, const std::vector<Scaling>& from, Iterate& iterate) {
+  const Equation& equation = iterate.equation();
+  const Vector points = to_vector(values_of(checkpoint, "law_u"));
+  const Vector values = to_vector(values_of(checkpoint, "law_f"));
+  const Matrix to_species = iterate.basis().to_species();
+  const Index count = points.size() / equation.input_count();
+  require(count >= 2 && points.size() == count * equation.input_count() &&
+              values.size() == count * to_species.cols() && points.allFinite(),
+          "the checkpoint's law has {} values at {} points", values.size(), count);
+  Matrix nodes = points.reshaped(count, equation.input_count());
+  const std::vector<Scaling> old = input_scalings(equation, from);
+  const std::vector<Scaling> to = input_scalings(equation);
+  Ranges ranges;
+  for (Index i = 0; i < nodes.cols(); ++i) {
+    nodes.col(i) = nodes.col(i).unaryExpr([&](double node) { return to[i].scaled(old[i].unscaled(node)); });
+    const double margin = 0.1 * (nodes.col(i).maxCoeff() - nodes.col(i).minCoeff());
+    require(margin > 0, "the checkpoint's law has all its values at one point");
+    ranges.push_back({nodes.col(i).minCoeff() + margin, nodes.col(i).maxCoeff() - margin});
+  }
+  iterate.rebase(iterate.hidden(), ranges);
+  Matrix stored = values.reshaped(count, to_species.cols());
+  for (int column = 0; column < stored.cols(); ++column)
+    stored.col(column) *= from[column % from.size()].range / equation.scaling(column).range;
+  const Matrix lines = least_squares(to_species.transpose(), stored.transpose()).transpose();
+  iterate.law = least_squares(iterate.basis().at(nodes), lines, 1e-6).reshaped();
 }
 
 }  // namespace
@@ -171,7 +194,7 @@ std::optional<Archive> Checkpoints::resume() {
           "the checkpoint belongs to another problem: its grid, its data or its known terms differ");
   const Values& scaling = values_of(checkpoint, "scaling");
   const Values& constants = values_of(checkpoint, "constants");
-  require(scaling.size() == 3 && constants.size() == iterate_.constants.size(),
+  require(std::ssize(scaling) == 1 + 2 * equation.species() && constants.size() == iterate_.constants.size(),
           "the checkpoint's unknowns are damaged");
   require(values_of(checkpoint, "field_roles").size() == equation.fields().size(),
           "the checkpoint belongs to the other method");
@@ -184,7 +207,9 @@ std::optional<Archive> Checkpoints::resume() {
   std::optional<Archive> archive;
   if (alike(values_of(checkpoint, "settings"), settings_, 1e-12))
     archive = Archive::reading(iterate_.backend(), checkpoint);
-  const Scaling from{scaling[0], scaling[1], scaling[2]};
+  std::vector<Scaling> from;
+  for (std::size_t at = 1; at < scaling.size(); at += 2)
+    from.push_back({scaling[0], scaling[at], scaling[at + 1]});
   archive ? iterate_.persist(*archive) : read_law(checkpoint, from, iterate_);
   iterate_.load(std::move(schedules), entry_of(checkpoint, "fields"));
   for (const Index k : equation.unknown_constants()) {

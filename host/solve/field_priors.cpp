@@ -9,6 +9,8 @@ namespace {
 /// the second too little of a mode is left to learn from.
 constexpr double kStrongestPenalty = 1e4;
 constexpr double kStrongestSeenThrough = 100;
+/// Of the logarithm of a medium, before the data have been heard.
+constexpr double kMediumVariance = 0.1;
 
 /// What one experiment's data say of a mode of the initial state, and of a steady source in that mode.
 struct ModeInformation {
@@ -44,13 +46,18 @@ ModeInformation mode_information(const Iterate& iterate, const Survey& survey, i
   return information;
 }
 
+/// In the order of Role.
+constexpr std::array kWeights{&Penalties::potential, &Penalties::source, &Penalties::initial,
+                              &Penalties::diffusion_field};
+constexpr std::array kNorms{&Norms::potential, &Norms::source, &Norms::initial, &Norms::diffusion_field};
+
 const std::optional<double>& weight_of(const Penalties& penalties, Role role) {
-  return role == Role::initial ? penalties.initial
-                               : (role == Role::source ? penalties.source : penalties.potential);
+  return penalties.*kWeights[static_cast<int>(role)];
 }
 
-FieldNorm norm_of(const Norms& norms, Role role) {
-  return role == Role::initial ? norms.initial : (role == Role::source ? norms.source : norms.potential);
+/// A change of the medium acts through the state's gradient, whose wavenumber adds to its own.
+double carrier(Role role, const TrialSurvey& trial) {
+  return role == Role::medium ? trial.wavenumber_squared(1) / 4 : 0;
 }
 
 /// The norm's square weighs a mode by (1 + λ) to this power.
@@ -77,14 +84,16 @@ FieldPriors::FieldPriors(const Iterate& iterate, const Survey& survey, const Opt
   for (int f = 0; f < std::ssize(equation.fields()); ++f) {
     const CoefficientField& field = equation.fields()[f];
     if (!field.unknown) continue;
+    const int first = field.experiments.front();
     entries_.push_back({.role = field.role,
                         .field = f,
                         .experiments = field.experiments,
-                        .fixed_mean = needs_gauge(equation, field.role) && !is_bounded(*field.unknown) &&
-                                      field.experiments.front() == 0});
+                        .fixed_mean = first < equation.species() &&
+                                      needs_gauge(equation, field.role, first) &&
+                                      !is_bounded(*field.unknown)});
   }
   for (Entry& entry : entries_) {
-    entry.norm = norm_of(options.norms, entry.role);
+    entry.norm = options.norms.*kNorms[static_cast<int>(entry.role)];
     entry.hidden = std::ranges::any_of(entry.experiments, [&](int m) { return equation.is_observed(m); });
     const auto& weight = weight_of(options.gamma, entry.role);
     if (weight && entry.norm != FieldNorm::total_variation) {
@@ -100,9 +109,9 @@ FieldPriors::FieldPriors(const Iterate& iterate, const Survey& survey, const Opt
     for (Index k = 0; k < iterate.op().points(); ++k) {
       sum += live_modes(entry)[k] * entry.roughness.variance(eigenvalues(entry)[k]);
     }
-    const double size = entry.role == Role::initial
-                            ? 1
-                            : square(survey.speed) / coupling(entry, survey, entry.experiments[0]);
+    const double size = entry.role == Role::initial || entry.role == Role::medium
+                            ? (entry.role == Role::initial ? 1 : kMediumVariance)
+                            : square(survey.speed) / coupling(entry, survey, entry.experiments[0], 0);
     entry.roughness.amplitude = size * static_cast<double>(equation.grid().nodes()) / sum;
     if (!is_sobolev(entry.norm)) continue;
     // A norm of the user's choice starts out with the same variance for such features.
@@ -122,11 +131,18 @@ const Values& FieldPriors::live_modes(const Entry& entry) const {
                                        : iterate_.op().field_space().live_modes;
 }
 
-/// The mean square of what the field is multiplied by in the equation.
-double FieldPriors::coupling(const Entry& entry, const Survey& survey, int experiment) const {
-  if (entry.role != Role::potential) return 1;
+/// The mean square of what a mode of the field is multiplied by in the equation.
+double FieldPriors::coupling(const Entry& entry, const Survey& survey, int experiment,
+                             double eigenvalue) const {
   const TrialSurvey& trial = survey.trials[experiment];
-  const double shift = iterate_.equation().shift();
+  if (entry.role == Role::medium) {
+    const double steepness = trial.steepness.sum() / trial.occupancy.sum();
+    return square(iterate_.op().metrics()[experiment].diffusion) * steepness *
+               (carrier(entry.role, trial) + eigenvalue / iterate_.op().grid().dimensions()) +
+           1e-12;
+  }
+  if (entry.role != Role::potential) return 1;
+  const double shift = iterate_.equation().shift(experiment);
   return trial.mean_square + shift * (2 * trial.mean + shift) + 1e-6;
 }
 
@@ -139,9 +155,11 @@ void FieldPriors::weigh(Entry& entry, const Survey& survey) const {
   double frame_weight = 0;
   for (const int m : entry.experiments) {
     for (int band = 0; band < std::ssize(information); ++band) {
-      const ModeInformation mode = mode_information(iterate_, survey, m, masses, band_centre(band));
-      information[band] +=
-          entry.role == Role::initial ? mode.initial : mode.source * coupling(entry, survey, m);
+      const ModeInformation mode = mode_information(
+          iterate_, survey, m, masses, band_centre(band) + carrier(entry.role, survey.trials[m]));
+      information[band] += entry.role == Role::initial
+                               ? mode.initial
+                               : mode.source * coupling(entry, survey, m, band_centre(band));
     }
     const auto& bounds = iterate_.op().level_bounds();
     frame_weight += *std::max_element(masses.begin() + bounds[m], masses.begin() + bounds[m + 1]);
@@ -173,6 +191,7 @@ void FieldPriors::weigh(Entry& entry, const Survey& survey) const {
                           std::log(band_centre(band + 1) / band_centre(band));
     entry.drag += std::min(fading, 2.0) * ratio * (1 + ratio / widening) / square(1 + ratio);
   }
+  entry.drag *= iterate_.op().grid().share_inside();
   if (entry.hidden) entry.drag = std::min(entry.drag, degrees_of_freedom(entry));
   if (entry.varies) entry.variation = variation_rule(entry, information);
 }
@@ -252,13 +271,16 @@ void FieldPriors::apply(const Survey& survey, double variance, double inflation,
     std::ranges::copy(penalty, curvature);
     for (const int m : entry.experiments) {
       const Metric& metric = op.metrics()[m];
-      const double weight =
-          metric.equation_weight * op.schedules()[m].times.back() * coupling(entry, survey, m);
+      const double weight = metric.equation_weight * op.schedules()[m].times.back();
+      const double added = carrier(entry.role, survey.trials[m]);
+      const double uniform = coupling(entry, survey, m, 0);
+      const double growth = coupling(entry, survey, m, 1) - uniform;
       const Values& spectrum = eigenvalues(entry);
       for (Index k = 0; k < points; ++k) {
         curvature[k] += entry.role == Role::initial
                             ? metric.equation_weight
-                            : weight / (metric.diffusion * spectrum[k] + metric.kappa);
+                            : weight * (uniform + growth * spectrum[k]) /
+                                  (metric.diffusion * (spectrum[k] + added) + metric.kappa);
       }
     }
     if (entry.fixed_mean) curvature[0] = HUGE_VAL;
@@ -343,6 +365,7 @@ double FieldPriors::degrees_of_freedom(const Entry& entry) const {
   for (std::size_t k = 0; k < entry.penalty.size(); ++k) {
     if (entry.information[k] > 0) sum += entry.information[k] / (entry.information[k] + entry.penalty[k]);
   }
+  sum *= iterate_.op().grid().share_inside();
   if (!entry.hidden) return sum;
   // A sensor sees only a few modes, however many frames it takes.
   double sensors = 0;
@@ -379,10 +402,7 @@ Penalties FieldPriors::weights() const {
         nodes / entry.noise_variance *
         (entry.varies ? 2 * entry.variation.weight.wide
                       : entry.penalty[halved] / std::pow(1 + spectrum[halved], power_of(entry.norm)));
-    if (weight > 0)
-      (entry.role == Role::initial ? result.initial
-                                   : (entry.role == Role::source ? result.source : result.potential)) =
-          weight;
+    if (weight > 0) result.*kWeights[static_cast<int>(entry.role)] = weight;
   }
   return result;
 }

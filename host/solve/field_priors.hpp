@@ -7,8 +7,8 @@
 
 namespace pdeid {
 
-/// The penalties and bounds on the state and on unknown c, φ and initial states. Each field has a spectrum,
-/// which is fitted by evidence in a model that treats the modes as independent.
+/// The penalties and bounds on the state and on unknown c, φ, media and initial states. Each field has a
+/// spectrum, which is fitted by evidence in a model that treats the modes as independent.
 class FieldPriors {
  public:
   FieldPriors(const Iterate& iterate, const Survey& survey, const Options& options);
@@ -67,7 +67,8 @@ class FieldPriors {
   [[nodiscard]] const Values& eigenvalues(const Entry& entry) const;
   [[nodiscard]] const Values& live_modes(const Entry& entry) const;
   [[nodiscard]] Values modes(const Entry& entry) const;
-  [[nodiscard]] double coupling(const Entry& entry, const Survey& survey, int experiment) const;
+  [[nodiscard]] double coupling(const Entry& entry, const Survey& survey, int experiment,
+                                double eigenvalue) const;
   void refit(Entry& entry, const Survey& survey, bool shrunk) const;
   void weigh(Entry& entry, const Survey& survey) const;
   [[nodiscard]] double degrees_of_freedom(const Entry& entry) const;

@@ -13,8 +13,7 @@ class FrozenState {
  public:
   explicit FrozenState(Iterate& iterate)
       : iterate_(iterate),
-        table_(iterate.backend(), iterate.basis().grid().knots, iterate.basis().sink(),
-               iterate.equation().table_count()),
+        table_(iterate.basis().make_table(iterate.backend(), false)),
         diffusion_(iterate.backend(), iterate.constants),
         knot_gradient_(iterate.backend(), table_.law().size()) {}
 
@@ -23,10 +22,11 @@ class FrozenState {
     Vector gradient;
   };
 
-  void set_diffusion(double value) {
+  /// Those that are unknown, from a value for each species.
+  void set_diffusion(const Vector& values) {
     for (std::size_t d = 0; d < iterate_.equation().diffusions().size(); ++d) {
-      const auto& unknown = iterate_.equation().diffusions()[d].unknown;
-      if (unknown) iterate_.constants[d] = value;
+      const ConstantValue& diffusion = iterate_.equation().diffusions()[d];
+      if (diffusion.unknown) iterate_.constants[d] = values(diffusion.species);
     }
     diffusion_.write(iterate_.constants);
   }
@@ -34,10 +34,7 @@ class FrozenState {
   Evaluation operator()(const Vector& law) {
     Operator& op = iterate_.op();
     table_.set(iterate_.basis().tables(law, iterate_.constants));
-    const Point point{.unknowns = iterate_.unknowns(),
-                      .diffusion = diffusion_.data(),
-                      .knots = iterate_.basis().grid().knots,
-                      .table = table_.table()};
+    const Point point = iterate_.point(table_, diffusion_.data());
     op.residual(point);
     op.weigh();
     op.adjoint(point, {.fields = op.scratch(), .knots = knot_gradient_.data()});
@@ -55,26 +52,37 @@ class FrozenState {
 };
 
 /// The diffusion that would move the state as fast as it does move, were there no reaction.
-double diffusion_scale(const Survey& survey) {
+double diffusion_scale(const Survey& survey, int species, int count) {
   double steepness = 0;
   double variance = 0;
   double duration = 0;
-  for (const TrialSurvey& trial : survey.trials) {
+  for (std::size_t m = species; m < survey.trials.size(); m += count) {
+    const TrialSurvey& trial = survey.trials[m];
     steepness += trial.steepness.sum();
-    variance += trial.occupancy.sum() * (trial.mean_square - square(trial.mean));
+    variance += trial.spread();
     duration += trial.occupancy.sum();
   }
+  // A species that is not observed may start flat.
+  if (count > 1) variance = std::max(variance, 1e-3 * duration);
   // The lowest wave in a box of unit length has a squared wavenumber of about ten.
   const double wavenumber_squared = std::max(steepness / variance, 10.0);
   return std::max(survey.speed / std::sqrt(variance / duration), 0.1) / wavenumber_squared;
 }
 
+bool is_seen(const Iterate& iterate, int species) {
+  for (int m = species; m < iterate.equation().trial_count(); m += iterate.equation().species()) {
+    if (iterate.samples[m].count > 0) return true;
+  }
+  return false;
+}
+
 /// The cost is quadratic, so differences of its values and gradients give the normal equations exactly.
-double regress(Iterate& iterate, FrozenState& cost, double diffusion, double speed) {
+Vector regress(Iterate& iterate, FrozenState& cost, const Vector& diffusion, double speed) {
   const LawBasis& basis = iterate.basis();
   const Index pins = std::ssize(iterate.equation().problem().model.pins);
-  const LawPrior prior = basis.pinned(basis.lift(speed * basis.polynomials(kDegree + static_cast<int>(pins)),
-                                                 basis.alphas().sobolev_scales(2)));
+  const int degree = std::min(kDegree, basis.highest_degree()) + static_cast<int>(pins);
+  const LawPrior prior =
+      basis.pinned(basis.lift(speed * basis.polynomials(degree), basis.alphas().sobolev_scales(2)));
   const Matrix columns = leading_power(prior.factor * prior.factor.transpose(), 0.5, 1e-8);
   const Index size = columns.cols();
   cost.set_diffusion(diffusion);
@@ -86,24 +94,33 @@ double regress(Iterate& iterate, FrozenState& cost, double diffusion, double spe
   curvature.diagonal().array() += 1e-5 * curvature.trace();
   Vector gradient = columns.transpose() * base.gradient;
 
+  Vector changes = Vector::Zero(diffusion.size());
   if (iterate.equation().has_unknown_diffusion()) {
-    cost.set_diffusion(2 * diffusion);
-    const FrozenState::Evaluation doubled = cost(prior.mean);
-    cost.set_diffusion(0);
-    const double without = cost(prior.mean).cost;
-    const Vector coupling = columns.transpose() * (doubled.gradient - base.gradient);
-    const Vector response =
-        basis.share() == 1 ? Vector(solve_symmetric(curvature, coupling)) : Vector::Zero(size);
-    const double stiffness = (doubled.cost + without) / 2 - base.cost - coupling.dot(response);
-    const double pull = (doubled.cost - without) / 4 - gradient.dot(response);
+    Matrix coupling(size, diffusion.size());
+    Matrix stiffness = Matrix::Zero(diffusion.size(), diffusion.size());
+    Vector pull(diffusion.size());
+    for (Index s = 0; s < diffusion.size(); ++s) {
+      const Vector own = diffusion(s) * Vector::Unit(diffusion.size(), s);
+      cost.set_diffusion(diffusion + own);
+      const FrozenState::Evaluation doubled = cost(prior.mean);
+      cost.set_diffusion(diffusion - own);
+      const double without = cost(prior.mean).cost;
+      coupling.col(s) = columns.transpose() * (doubled.gradient - base.gradient);
+      stiffness(s, s) = (doubled.cost + without) / 2 - base.cost;
+      pull(s) = (doubled.cost - without) / 4;
+    }
+    const Matrix response = (basis.share() == 1 ? 1 : 0) * solve_symmetric(curvature, coupling);
+    stiffness -= coupling.transpose() * response;
     // Noise in the start biases D towards zero, from where it would not return.
-    const double change = stiffness > 0 ? std::clamp(-pull / stiffness, -0.8, 9.0) : 0;
-    gradient += change * coupling;
-    diffusion *= 1 + change;
+    changes = solve_symmetric(stiffness, response.transpose() * gradient - pull).cwiseMax(-0.8).cwiseMin(9);
+    for (int s = 0; s < changes.size(); ++s) {
+      if (!(stiffness(s, s) > 0) || !is_seen(iterate, s)) changes(s) = 0;
+    }
+    gradient += coupling * changes;
   }
   // A known law is left to its own constants.
   if (basis.share() == 1) iterate.law = prior.mean - columns * solve_symmetric(curvature, gradient);
-  return diffusion;
+  return diffusion.array() * (1 + changes.array());
 }
 
 }  // namespace
@@ -112,7 +129,9 @@ void guess_law_and_diffusion(Iterate& iterate, const Options& options) {
   Survey surveyed = survey(iterate, iterate.law_at_knots());
   {
     FrozenState cost(iterate);
-    double diffusion = diffusion_scale(surveyed);
+    const int species = iterate.equation().species();
+    Vector diffusion(species);
+    for (int s = 0; s < species; ++s) diffusion(s) = diffusion_scale(surveyed, s, species);
     for (int pass = 0; pass < 2; ++pass) {
       cost.set_diffusion(diffusion);
       iterate.op().set_metrics(metrics_for(iterate, surveyed, options.kappa, {}));

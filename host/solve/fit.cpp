@@ -13,11 +13,9 @@ Result fit(const Problem& problem, const Options& options) {
       iterate, (options.method == Method::tikhonov ? tikhonov : landweber)(iterate, setup.options()));
   for (std::size_t m = 0; m < problem.experiments.size(); ++m) {
     if (!starts_early(problem.experiments[m])) continue;
-    const Experiment& experiment = problem.experiments[m];
-    const bool own_unknown =
-        experiment.initial ? std::holds_alternative<Unknown>(*experiment.initial) : !problem.model.initial;
+    const auto [initial, shared] = initial_of(problem, m);
     Array first = drop_first_frame(result.experiments[m].state);
-    if (own_unknown) result.experiments[m].own.initial = std::move(first);
+    if (!shared && is_unknown(initial)) result.experiments[m].own.initial = std::move(first);
     if (auto& predicted = result.experiments[m].predicted) drop_first_frame(*predicted);
   }
   result.summary.device_name = setup.backend().name();

@@ -6,10 +6,12 @@
 
 namespace pdeid {
 
-/// Whether that trade is open: the role is unknown in every experiment, and no pin closes it.
-bool needs_gauge(const Equation& equation, Role role);
+/// Whether that trade is open: the role is unknown in every experiment of the species, and no pin closes it.
+/// A medium always has one, with D.
+bool needs_gauge(const Equation& equation, Role role, int species);
 
-/// Makes those fields' overall mean zero. Returns the coefficients of what the law must gain for it.
-Vector fix_gauge(const Iterate& iterate);
+/// Makes the overall mean of such sources and potentials zero. Returns the line that each species' law must
+/// gain for it.
+Matrix fix_gauge(const Iterate& iterate);
 
 }  // namespace pdeid

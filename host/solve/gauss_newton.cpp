@@ -27,8 +27,7 @@ GaussNewton::GaussNewton(Iterate& iterate, const Options& options, Summary& summ
 }
 
 double GaussNewton::law_size() const {
-  const Vector law = iterate_.law_at_knots();
-  return std::max({3 * std::sqrt(survey_.table_occupancy().dot(law.cwiseAbs2())), 2 * survey_.speed, 0.1});
+  return std::max({3 * std::sqrt(mean_square_law(iterate_, survey_)), 2 * survey_.speed, 0.1});
 }
 
 double GaussNewton::stiffening() const {
@@ -159,7 +158,7 @@ void GaussNewton::forget_law() {
 }
 
 void GaussNewton::rebase(const std::vector<HiddenLayer>& hidden) {
-  iterate_.rebase(hidden, survey_.range);
+  iterate_.rebase(hidden, survey_.ranges);
   forget_law();
   configure();
 }
@@ -167,7 +166,7 @@ void GaussNewton::rebase(const std::vector<HiddenLayer>& hidden) {
 /// Lets the table follow the state's range, and the norms the rates.
 void GaussNewton::follow_iterate() {
   survey_ = survey(iterate_, iterate_.law_at_knots());
-  if (!iterate_.basis().covers(survey_.range)) {
+  if (!iterate_.basis().covers(survey_.ranges)) {
     rebase(iterate_.hidden());
   } else if (!metrics_hold(iterate_, survey_, options_.kappa)) {
     configure();

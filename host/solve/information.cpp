@@ -102,11 +102,11 @@ LinearModel Information::model(const Vector& gradient) const {
   // little, and the prior lets that difference be large.
   const LawBasis& basis = iterate_.basis();
   const auto& known_law = iterate_.equation().problem().model.known_law;
-  if (known_law && known_law->corrected) {
+  if (known_law && known_law->corrected &&
+      basis.lines() == basis.alphas().size() * basis.equation().species()) {
     const auto [first, constants] = iterate_.equation().block(ConstantKind::law);
     model.matrix.middleCols(basis.size() + first, constants) =
-        model.matrix.leftCols(basis.line_size()) *
-        basis.project(basis.known_slopes(basis.nodes(), iterate_.constants));
+        model.matrix.leftCols(basis.size()) * basis.known_slopes_as_laws(iterate_.constants);
   }
   return model;
 }

@@ -8,23 +8,11 @@
 #include "model/view.hpp"
 
 namespace pdeid {
-namespace {
-
-double table_tolerance(const Backend& backend) {
-  return backend.width() == kernels::Width::float32 ? 3e-7 : 1e-9;
-}
-
-}  // namespace
 
 Iterate::Iterate(Backend& backend, const Equation& equation, std::vector<Samples> data,
                  const std::vector<Movie>& starts, std::vector<Schedule> schedules,
                  std::vector<HiddenLayer> hidden)
-    : samples(std::move(data)),
-      backend_(&backend),
-      equation_(&equation),
-      hidden_(std::move(hidden)),
-      basis_(equation, hidden_, {0, 1}, table_tolerance(backend)) {
-  law = Vector::Zero(basis_.size());
+    : samples(std::move(data)), backend_(&backend), equation_(&equation), hidden_(std::move(hidden)) {
   constants = equation.first_constants();
 
   const auto start = [&](int m, Index frame) {
@@ -50,6 +38,51 @@ Iterate::Iterate(Backend& backend, const Equation& equation, std::vector<Samples
       op_->write_slice(unknowns_, op_->field_slice(f), start(field.experiments.front(), 0));
     }
   }
+  basis_ = {equation, hidden_, first_ranges(), backend.width()};
+  law = Vector::Zero(basis_.size());
+}
+
+/// The scaling has put the start of each species between zero and one.
+Ranges Iterate::first_ranges() const {
+  Ranges ranges = equation_->gradient_inputs() > 0 ? input_ranges() : Ranges(equation_->species());
+  std::fill_n(ranges.begin(), equation_->species(), Interval{0, 1});
+  return ranges;
+}
+
+Ranges Iterate::input_ranges() const {
+  // A joint law needs some room along each input, however still that keeps.
+  constexpr double kNarrowest = 0.1;
+  std::vector<Field> vectors{unknowns_};
+  if (equation_->has_joint_law())
+    std::ranges::copy(op_->gradient_inputs(unknowns_), std::back_inserter(vectors));
+  const Index points = op_->points();
+  Ranges ranges(equation_->input_count(), kEmptySpan);
+  for (int plane = kernels::kNone; plane + 1 < std::ssize(vectors); ++plane) {
+    backend_->run(
+        kernels::Extremes{.domain = op_->run_domain(), .values = vectors[plane + 1], .out = op_->scratch()});
+    const Values extremes = op_->scratch().read(0, 2 * points * equation_->trial_count());
+    for (int slice = 0; slice < 2 * equation_->trial_count(); ++slice) {
+      Interval& range = ranges[equation_->index_of({slice / 2 % equation_->species(), plane})];
+      op_->grid().for_each_node([&](const Node& /*node*/, Index offset) {
+        if (op_->grid().is_inside(offset)) include(range, extremes[slice * points + offset]);
+      });
+    }
+  }
+  for (Interval& range : ranges) {
+    const double lack =
+        equation_->has_joint_law() ? std::max(kNarrowest - (range.upper - range.lower), 0.0) : 0;
+    range = {range.lower - lack / 2, range.upper + lack / 2};
+  }
+  return ranges;
+}
+
+Point Iterate::point(const LawTable& table, const double* stored_constants, Field diffusion_term) const {
+  return {.unknowns = unknowns_,
+          .diffusion = stored_constants,
+          .knots = table.layout().knots[0],
+          .table = table.table(),
+          .diffusion_term = diffusion_term,
+          .joint = table.layout()};
 }
 
 void Iterate::lay_out(std::vector<Schedule> schedules, double layer_width) {
@@ -102,17 +135,18 @@ void Iterate::reschedule(std::vector<Schedule> schedules, double layer_width) {
                  equation_->fields().size() * points * backend_->real_bytes());
 }
 
-void Iterate::rebase(std::vector<HiddenLayer> hidden, const Interval& range) {
+void Iterate::rebase(std::vector<HiddenLayer> hidden, const Ranges& ranges) {
   hidden_ = std::move(hidden);
-  LawBasis moved(*equation_, hidden_, range, table_tolerance(*backend_));
-  law = moved.taken_from(basis_, law);
+  LawBasis moved(*equation_, hidden_, ranges, backend_->width());
+  law = moved.continued(basis_, basis_.lines_of(law)).reshaped();
   basis_ = std::move(moved);
 }
 
 void Iterate::persist(Archive& archive) {
-  Interval needed = basis_.needed();
+  Ranges needed = basis_.needed();
   archive(hidden_, needed, law, layer_width_, applications);
-  if (archive.loads()) basis_ = {*equation_, hidden_, needed, table_tolerance(*backend_)};
+  require(std::ssize(needed) == equation_->input_count(), "the checkpoint's law is damaged");
+  if (archive.loads()) basis_ = {*equation_, hidden_, needed, backend_->width()};
   require(law.size() == basis_.size(), "the checkpoint's law has {} coefficients where the fit needs {}",
           law.size(), basis_.size());
   for (Samples& one : samples) {
@@ -157,12 +191,18 @@ void Iterate::read_states(const Reals& vector, int experiment, Index first, std:
 
 void Iterate::read_frames(const Reals& vector, int experiment, Index first, std::span<double> values) const {
   if (!equation_->is_observed(experiment)) return read_states(vector, experiment, first, values);
-  const Observer& observer = *equation_->trials()[experiment].observer;
+  const Trial& trial = equation_->trials()[experiment];
+  const Observer& observer = *trial.observer;
   const Index size = samples[experiment].data.frame_size();
   Values state(op_->grid().frame_size());
   for (Index n = 0; n < std::ssize(values) / size; ++n) {
-    read_states(vector, experiment, first + n, state);
-    const Vector seen = observer(to_vector(state).array() + equation_->shift()).array() - equation_->shift();
+    Vector sum = Vector::Constant(std::ssize(state), trial.seen_shift);
+    for (int s = 0; s < equation_->species(); ++s) {
+      if (trial.seen[s] == 0) continue;
+      read_states(vector, equation_->first_in_group(experiment) + s, first + n, state);
+      sum += trial.seen[s] * to_vector(state);
+    }
+    const Vector seen = observer(sum).array() - equation_->shift(experiment);
     std::ranges::copy(seen, &values[n * size]);
   }
 }

@@ -24,6 +24,9 @@ class Iterate {
   [[nodiscard]] const LawBasis& basis() const { return basis_; }
   [[nodiscard]] const std::vector<HiddenLayer>& hidden() const { return hidden_; }
   [[nodiscard]] Vector law_at_knots() const { return basis_.tables(law, constants); }
+  /// The operator's point at the unknowns, with this table and these constants on the back end.
+  [[nodiscard]] Point point(const LawTable& table, const double* stored_constants,
+                            Field diffusion_term = {}) const;
   [[nodiscard]] double diffusion_of(int experiment) const {
     return constants[equation_->trials()[experiment].diffusion];
   }
@@ -38,6 +41,8 @@ class Iterate {
   [[nodiscard]] Movie states(const Reals& vector, int experiment) const;
   /// What the experiment observes of that, shaped like its data.
   [[nodiscard]] Movie frames(const Reals& vector, int experiment) const;
+  /// Those of the law's inputs over the domain. It overwrites the operator's scratch vector.
+  [[nodiscard]] Ranges input_ranges() const;
   /// As many of those frames, from `first`, as fill `values`.
   void read_frames(const Reals& vector, int experiment, Index first, std::span<double> values) const;
   /// Only the values on a lattice of them.
@@ -45,8 +50,8 @@ class Iterate {
 
   /// Moves the state to other time levels. This replaces the operator, whose norms must be set again.
   void reschedule(std::vector<Schedule> schedules, double layer_width);
-  /// Moves the law to a network of these layers over this range.
-  void rebase(std::vector<HiddenLayer> hidden, const Interval& range);
+  /// Moves the law to a network of these layers over these ranges.
+  void rebase(std::vector<HiddenLayer> hidden, const Ranges& ranges);
 
   /// A copy on the host of the unknowns and of their discretisation.
   struct Snapshot {
@@ -74,6 +79,7 @@ class Iterate {
 
  private:
   void read_states(const Reals& vector, int experiment, Index first, std::span<double> values) const;
+  [[nodiscard]] Ranges first_ranges() const;
   /// Makes the operator, hands it the data, and makes unknowns of zero.
   void lay_out(std::vector<Schedule> schedules, double layer_width);
   /// Fills an experiment's levels by interpolation between these slices of `source`, which lie at these

@@ -42,6 +42,7 @@ class LandweberIteration {
     kPotential,
     kSource,
     kInitial,
+    kMedium,
     kState,
     kLaw,
     kConstants,

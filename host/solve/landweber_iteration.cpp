@@ -62,7 +62,7 @@ LandweberIteration::LandweberIteration(Iterate& iterate, const Options& options,
       backend_(iterate.backend()),
       options_(options),
       origin_(std::move(origin)),
-      law_(train_law(iterate, options)),
+      law_(train_law(iterate, options, origin_.survey)),
       previous_(op_.make_vector()),
       field_slices_(backend_, op_.grid().shape(), {op_.levels(), op_.slices()}),
       scalars_(backend_, scalars_of(law_->first_parameters(), iterate.constants)),
@@ -108,8 +108,8 @@ void LandweberIteration::step_together(const kernels::Steer& steer) const {
 void LandweberIteration::sweep(const kernels::Steer& steer) const {
   const Equation& equation = iterate_.equation();
   const Index after_diffusions = law_->size() + std::ssize(equation.diffusions());
-  for (int m = 0; m < equation.trial_count(); ++m) {
-    op_.focus(m);
+  for (int group = 0; group < equation.group_count(); ++group) {
+    op_.focus(group);
     law_->evaluate(scalars_.data());
     op_.residual(point());
     take_gradient({}, {}, true);
@@ -117,11 +117,13 @@ void LandweberIteration::sweep(const kernels::Steer& steer) const {
     backend_.run(field_update(field_slices_, iterate_.unknowns()));
     backend_.run(scalar_update(scalars_, 0, law_->size()));
     backend_.run(scalar_update(scalars_, after_diffusions, static_cast<Index>(scalars_.size())));
-    const Index diffusion = law_->size() + equation.trials()[m].diffusion;
-    kernels::UpdateParameters of_diffusion = scalar_update(scalars_, diffusion, diffusion + 1);
-    of_diffusion.gradient =
-        steer.adjoint_sums + Index{m} * kernels::Adjoint::kSums + kernels::Adjoint::kDiffusion;
-    backend_.run(of_diffusion);
+    for (int m = group * equation.species(); m < (group + 1) * equation.species(); ++m) {
+      const Index diffusion = law_->size() + equation.trials()[m].diffusion;
+      kernels::UpdateParameters of_diffusion = scalar_update(scalars_, diffusion, diffusion + 1);
+      of_diffusion.gradient =
+          steer.adjoint_sums + Index{m} * kernels::Adjoint::kSums + kernels::Adjoint::kDiffusion;
+      backend_.run(of_diffusion);
+    }
   }
   op_.focus(kernels::kNone);
   backend_.run(steer);
@@ -252,9 +254,8 @@ double LandweberIteration::largest_eigenvalue(const Steps& steps, int passes) {
 
 LandweberIteration::Steps LandweberIteration::choose_steps() {
   Steps steps{};
-  const auto& known_law = iterate_.equation().problem().model.known_law;
   steps[kState] = 1;
-  steps[kLaw] = known_law && !known_law->corrected ? 0 : 1;
+  steps[kLaw] = has_rigid_law(iterate_.equation().problem().model) ? 0 : 1;
   for (const Index constant : iterate_.equation().unknown_constants()) steps[block_of_constant(constant)] = 1;
   for (const CoefficientField& field : iterate_.equation().fields()) {
     if (field.unknown) steps[static_cast<int>(field.role)] = 1;
@@ -278,8 +279,8 @@ LandweberIteration::Steps LandweberIteration::choose_steps() {
 /// One experiment alone bears longer steps in what they share than all together do.
 LandweberIteration::Steps LandweberIteration::steps_for_each() {
   Steps least{};
-  for (int m = 0; m < iterate_.equation().trial_count(); ++m) {
-    op_.focus(m);
+  for (int group = 0; group < iterate_.equation().group_count(); ++group) {
+    op_.focus(group);
     const Steps steps = choose_steps();
     for (int block = 0; block < kBlocks; ++block) {
       if (steps[block] > 0 && (least[block] == 0 || steps[block] < least[block])) least[block] = steps[block];
@@ -292,7 +293,7 @@ LandweberIteration::Steps LandweberIteration::steps_for_each() {
 kernels::Steer LandweberIteration::steering(const Survey& survey, double step_scale) {
   const LandweberOptions& rules = options_.landweber;
   const auto samples = static_cast<double>(sample_count(iterate_.samples));
-  occupancy_ = {backend_, to_values(survey.table_occupancy())};
+  occupancy_ = {backend_, to_values(law_->watch_weights(survey))};
   checkpoint_law_ = {backend_, occupancy_.size()};
   kernels::Steer steer = op_.steering();
   steer.momentum = !rules.plain;
@@ -303,15 +304,14 @@ kernels::Steer LandweberIteration::steering(const Survey& survey, double step_sc
   if (rules.stopping == Stopping::settled) {
     // The cost is about the number of samples times the noise's variance, so this is a gain of a few
     // variances.
-    steer.insignificant =
-        4 * static_cast<double>(iterate_.basis().alphas().size()) / samples * square(step_scale);
+    steer.insignificant = 4 * static_cast<double>(iterate_.basis().lines()) / samples * square(step_scale);
     // Shortened steps must not pass for having settled.
     steer.settled = 1e-3 * square(step_scale);
     // Nor must the slowness of steps without momentum.
     if (rules.plain) steer.settled = steer.insignificant = std::min(steer.settled, steer.insignificant) / 100;
   }
   steer.knot_count = static_cast<int>(occupancy_.size());
-  steer.law = law_->at_knots().data();
+  steer.law = law_->watched().data();
   steer.knot_occupancy = occupancy_.data();
   steer.checkpoint_law = checkpoint_law_.data();
   steer.diffusion_gradient = constants(scalar_gradient_);

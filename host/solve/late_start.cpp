@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/terms.hpp"
 #include "model/view.hpp"
 #include "solve/movie.hpp"
 
@@ -25,7 +26,8 @@ Array with_first_frame(const Array& movie, std::optional<double> value, void* st
 std::optional<Problem> with_first_frames(const Problem& problem, void* stream) {
   if (std::ranges::none_of(problem.experiments, starts_early)) return {};
   Problem padded = problem;
-  for (Experiment& experiment : padded.experiments) {
+  for (std::size_t m = 0; m < padded.experiments.size(); ++m) {
+    Experiment& experiment = padded.experiments[m];
     if (!starts_early(experiment)) continue;
     experiment.times.insert(experiment.times.begin(), *std::exchange(experiment.start, {}));
     const std::size_t rank = experiment.data.empty() ? 0 : experiment.data.front().shape.size();
@@ -33,7 +35,7 @@ std::optional<Problem> with_first_frames(const Problem& problem, void* stream) {
     if (experiment.weights && experiment.weights->shape.size() == rank) {
       experiment.weights = with_first_frame(*experiment.weights, 0, stream);
     }
-    const auto* source = std::get_if<Array>(experiment.source ? &*experiment.source : &problem.model.source);
+    const auto* source = std::get_if<Array>(&source_of(problem, m).term);
     if (source != nullptr && source->shape.size() > problem.axes.size()) {
       experiment.source = with_first_frame(*source, {}, stream);
     }

@@ -22,6 +22,7 @@ constexpr double kLastingShare = 0.75;
 
 /// One experiment's state, and its errors times the root of their given weights. Plateaus have none.
 struct Residuals {
+  int species = 0;
   std::vector<Lattice> lattices;
   Excerpt state;
   Excerpt errors;
@@ -61,7 +62,9 @@ double error_of(const Samples& samples, Index i, double state) {
 
 Residuals residuals_of(const Iterate& iterate, int m, bool lasting) {
   const Samples& samples = iterate.samples[m];
-  Residuals residuals{.lattices = lattices_of(iterate, m), .skips_plateaus = can_skip_plateaus(samples)};
+  Residuals residuals{.species = m % iterate.equation().species(),
+                      .lattices = lattices_of(iterate, m),
+                      .skips_plateaus = can_skip_plateaus(samples)};
   for (const Lattice& lattice : residuals.lattices) {
     const Movie& state = residuals.state.parts.emplace_back(iterate.frames(iterate.unknowns(), m, lattice));
     Movie& errors = residuals.errors.parts.emplace_back(make_movie(state.shape));
@@ -105,11 +108,12 @@ void place_cuts(std::vector<Ranked>& items, Index parts, Index first, Index last
 class Profile {
  public:
   Profile() = default;
-  explicit Profile(const std::vector<Residuals>& all) {
+  Profile(const std::vector<Residuals>& all, int species) {
     constexpr Index kFewestInBin = 100;
     constexpr Index kMostBins = 12;
     std::vector<Ranked> items;
     for (const Residuals& one : all) {
+      if (one.species != species) continue;
       sample_errors(one, [&](double state, double error) {
         items.push_back({state, std::ssize(items), square(error / one.deviation)});
       });
@@ -218,14 +222,14 @@ void measure_correlations(const Iterate& iterate, const std::vector<Excerpt>& er
 }
 
 /// The signs that tell an error of the model from correlated noise: it lasts, or it is concentrated.
-bool unlike_noise(const std::vector<Residuals>& all, const Profile& profile) {
+bool unlike_noise(const std::vector<Residuals>& all, const std::vector<Profile>& profiles) {
   const int lag = std::clamp(all[0].errors.along(0).frames() / 5, 2, 1000);
   LagProducts products(lag);
   std::array<double, 3> moments{};
   for (const Residuals& one : all) {
     products.add(one.errors.along(0), 0);
     sample_errors(one, [&](double state, double error) {
-      const double squared = square(error / (one.deviation * profile(state)));
+      const double squared = square(error / (one.deviation * profiles[one.species](state)));
       moments = {moments[0] + 1, moments[1] + squared, moments[2] + square(squared)};
     });
   }
@@ -234,13 +238,13 @@ bool unlike_noise(const std::vector<Residuals>& all, const Profile& profile) {
          products.correlation(lag) > 0.25 * std::max(products.correlation(1), 0.1);
 }
 
-bool has_outliers(const std::vector<Residuals>& all, const Profile& profile) {
+bool has_outliers(const std::vector<Residuals>& all, const std::vector<Profile>& profiles) {
   // A Gaussian puts 7e-6 of its samples beyond 4.5 deviations.
   double far = 0;
   double count = 0;
   for (const Residuals& one : all) {
     sample_errors(one, [&](double state, double error) {
-      far += std::abs(error) > 4.5 * one.deviation * profile(state) ? 1 : 0;
+      far += std::abs(error) > 4.5 * one.deviation * profiles[one.species](state) ? 1 : 0;
       ++count;
     });
   }
@@ -355,10 +359,10 @@ NoiseReport learn_noise(Iterate& iterate, NoiseModel model, double degrees_of_fr
   NoiseReport report{.excess = 0,
                      .lasting = lasting,
                      .lasting_frames = lasting ? std::max(kLastingShare * (most_frames - 1), 1.0) : 1};
-  Profile profile;
+  std::vector<Profile> profiles(iterate.equation().species());
   const auto correlate = [&] {
     std::vector<Excerpt> errors;
-    for (const Residuals& one : all) errors.push_back(standardised(one, profile));
+    for (const Residuals& one : all) errors.push_back(standardised(one, profiles[one.species]));
     measure_correlations(iterate, errors, report);
   };
   correlate();
@@ -367,19 +371,23 @@ NoiseReport learn_noise(Iterate& iterate, NoiseModel model, double degrees_of_fr
   // it.
   const bool automatic = model == NoiseModel::automatic && report.least_correlation < 0.5;
   if (automatic || model == NoiseModel::growing || model == NoiseModel::robust) {
-    const Profile fitted(all);
-    if (model == NoiseModel::growing || fitted.stands_out(report.inflation())) {
+    for (int s = 0; s < std::ssize(profiles); ++s) {
+      const Profile fitted(all, s);
+      if (model != NoiseModel::growing && !fitted.stands_out(report.inflation())) continue;
       report.model = NoiseModel::growing;
-      profile = fitted;
-      correlate();
+      profiles[s] = fitted;
     }
+    if (report.model == NoiseModel::growing) correlate();
   }
-  const bool robust = model == NoiseModel::robust || (automatic && has_outliers(all, profile));
+  const bool robust = model == NoiseModel::robust || (automatic && has_outliers(all, profiles));
 
   const auto count = static_cast<double>(sample_count(iterate.samples));
   // The initial states take most of those, from frames that lasting errors leave out of the estimate.
   const double kept = lasting ? 1 : std::max(1 - degrees_of_freedom / count, 0.2);
-  for (int m = 0; m < std::ssize(all); ++m) reweigh(iterate, m, all[m], profile, robust, kept, report);
+  for (int m = 0; m < std::ssize(all); ++m) {
+    if (iterate.samples[m].count > 0)
+      reweigh(iterate, m, all[m], profiles[all[m].species], robust, kept, report);
+  }
   balance_noise(iterate.samples, kWidestNoiseRatio);
   if (report.change > 0) upload_weights(iterate.samples, iterate.op());
   report.excess = std::sqrt(report.misfit / std::max(report.excess, 1e-300));
@@ -388,12 +396,11 @@ NoiseReport learn_noise(Iterate& iterate, NoiseModel model, double degrees_of_fr
   report.change = std::sqrt(report.change / count);
   if (robust) report.model = NoiseModel::robust;
   const bool smooth = report.least_correlation > 0.2 && report.excess > 1.15;
-  const bool given =
-      std::ranges::all_of(iterate.samples, [](const Samples& one) { return one.given_noise.has_value(); });
-  const auto& known_law = iterate.equation().problem().model.known_law;
-  const bool rigid = known_law && !known_law->corrected;
+  const bool given = std::ranges::all_of(
+      iterate.samples, [](const Samples& one) { return one.given_noise || one.count == 0; });
+  const bool rigid = has_rigid_law(iterate.equation().problem().model);
   report.model_error =
-      report.misfit > kNegligibleMisfit && smooth && (given || rigid || unlike_noise(all, profile));
+      report.misfit > kNegligibleMisfit && smooth && (given || rigid || unlike_noise(all, profiles));
   const bool smooth_in_space = std::ranges::all_of(report.neighbour_correlation | std::views::drop(1),
                                                    [](double c) { return c > 0.2; });
   if (!lasting && most_frames <= kFewFrames && smooth_in_space && report.excess > 1.15 &&

@@ -33,10 +33,8 @@ NormalEquations::NormalEquations(Iterate& iterate)
 }
 
 void NormalEquations::make_tables() {
-  const LawBasis& basis = iterate_.basis();
-  table_ = {backend_, basis.grid().knots, basis.sink(), iterate_.equation().table_count()};
-  table_change_ = {backend_, basis.grid().knots, Vector::Zero(basis.sink().size()),
-                   iterate_.equation().table_count()};
+  table_ = iterate_.basis().make_table(backend_, false);
+  table_change_ = iterate_.basis().make_table(backend_, true);
   knot_gradient_ = {backend_, table_.law().size()};
 }
 
@@ -156,12 +154,9 @@ Vector NormalEquations::damping() const {
 }
 
 Point NormalEquations::point() const {
-  return {.unknowns = iterate_.unknowns(),
-          .diffusion = constants_.data(),
-          .knots = iterate_.basis().grid().knots,
-          .table = table_.table(),
-          .diffusion_term = diffusion_term_,
-          .offset = offset_};
+  Point at = iterate_.point(table_, constants_.data(), diffusion_term_);
+  at.offset = offset_;
+  return at;
 }
 
 Direction NormalEquations::direction(Field fields, const Vector& law, const Vector& constants) {

@@ -9,18 +9,12 @@
 #include "solve/factors.hpp"
 #include "solve/gauge.hpp"
 #include "solve/range_condition.hpp"
+#include "solve/reaction_table.hpp"
 
 namespace pdeid {
 namespace {
 
-constexpr int kReactionRows = 513;
-
-void require_finite(bool finite) {
-  if (!finite)
-    throw std::runtime_error("the fit diverged: its unknowns are no longer finite, so there is no result");
-}
-
-void require_finite(const Values& values) {
+void require_all_finite(const Values& values) {
   require_finite(std::ranges::all_of(values, [](double value) { return std::isfinite(value); }));
 }
 
@@ -30,59 +24,17 @@ void keep_within(const Unknown& bounds, std::span<double> values) {
   for (double& value : values) value = std::clamp(value, bounds.lower, bounds.upper);
 }
 
-Matrix output_layers(const Outcome& outcome) {
-  const Index size = outcome.network.output_size();
-  return outcome.outputs.reshaped(size, outcome.outputs.size() / size);
-}
-
-/// A column for each table.
-Matrix law_at(const Iterate& iterate, const Outcome& outcome, const Vector& points) {
-  return outcome.network.features(points) *
-         (output_layers(outcome) * iterate.basis().alphas().mixing(iterate.constants));
-}
-
-/// Where α is unknown, the band is that of the experiment's law, and so counts the error of α too.
-Reaction tabulate(const Iterate& iterate, const Outcome& outcome, const Interval& range, int table) {
-  const Scaling& scaling = iterate.equation().scaling();
-  const Vector points = Vector::LinSpaced(kReactionRows, range.lower, range.upper);
-  const Vector law = law_at(iterate, outcome, points).col(table) * scaling.rate();
-  Reaction reaction{.u = to_values(points.unaryExpr([&](double v) { return scaling.unscaled(v); })),
-                    .f = to_values(law)};
-  if (outcome.covariance.size() > 0) {
-    const Vector variances = law_variances(iterate, points, table, outcome.covariance);
-    const Vector reach = kDeviationsFor95 * scaling.rate() * variances.cwiseMax(0).cwiseSqrt();
-    reaction.lower = to_values(law - reach);
-    reaction.upper = to_values(law + reach);
-  }
-  require_finite(reaction.f);
-  require_finite(reaction.upper);
-  return reaction;
-}
-
-/// Where the band is narrow against the rates in the data. Without a band, where the state spends its time.
-Interval constrained_range(const Reaction& reaction, const Iterate& iterate, const Survey& survey) {
-  const Scaling& scaling = iterate.equation().scaling();
-  const Vector occupancy = survey.occupancy();
-  const Vector& knots = iterate.basis().grid().positions;
-  const auto state_quantile = [&](double share) {
-    Index knot = 0;
-    double sum = occupancy(0);
-    while (sum < share && knot + 1 < knots.size()) sum += occupancy(++knot);
-    return std::clamp(scaling.unscaled(knots(knot)), reaction.u.front(), reaction.u.back());
-  };
-  if (reaction.upper.empty()) return {state_quantile(0.01), state_quantile(0.99)};
-  const double allowed =
-      0.25 * std::max(to_vector(reaction.f).norm() / std::sqrt(kReactionRows), survey.speed * scaling.rate());
-  Values narrow;
-  for (int row = 0; row < kReactionRows; ++row) {
-    if (reaction.upper[row] - reaction.f[row] <= allowed) narrow.push_back(reaction.u[row]);
-  }
-  return narrow.empty() ? Interval{state_quantile(0.5), state_quantile(0.5)}
-                        : Interval{narrow.front(), narrow.back()};
+/// For frames on the data's grid.
+void clear_outside(const Grid& grid, Values& values) {
+  if (grid.inside().empty()) return;
+  for_each_index(std::ssize(values), [&](Index i) {
+    if (!grid.is_inside(grid.sample_offset(i % grid.frame_size()))) values[i] = 0;
+  });
 }
 
 Estimates& scope(Result& result, bool shared, int experiment) {
-  return shared ? result.shared : result.experiments[experiment].own;
+  if (!shared) return result.experiments[experiment].own;
+  return result.species.empty() ? result.shared : result.species[experiment % result.species.size()];
 }
 
 /// A known constant is reported as it was given, which scaling would round.
@@ -101,7 +53,7 @@ Estimate estimate_of(const Iterate& iterate, const Matrix& covariance, Index ind
 void add_constants(const Iterate& iterate, const Matrix& covariance, Result& result) {
   const Equation& equation = iterate.equation();
   const Problem& problem = equation.problem();
-  require_finite(iterate.constants);
+  require_all_finite(iterate.constants);
   const auto estimates = [&](Index first, const std::vector<Constant>& given) {
     std::vector<Estimate> all;
     for (const Constant& constant : given) all.push_back(estimate_of(iterate, covariance, first++, constant));
@@ -109,8 +61,7 @@ void add_constants(const Iterate& iterate, const Matrix& covariance, Result& res
   };
   for (int m = 0; m < equation.trial_count(); ++m) {
     const Trial& trial = equation.trials()[m];
-    const Estimate diffusion =
-        estimates(trial.diffusion, {problem.experiments[m].diffusion.value_or(problem.model.diffusion)})[0];
+    const Estimate diffusion = estimates(trial.diffusion, {diffusion_of(problem, m).term})[0];
     Estimates& place = scope(result, equation.diffusions()[trial.diffusion].shared, m);
     place.diffusion = diffusion.value;
     place.diffusion_interval = diffusion.interval;
@@ -133,17 +84,21 @@ void add_fields(const Iterate& iterate, Result& result) {
     if (!field.unknown || (field.role == Role::initial && !field.shared)) continue;
     Array array{op.grid().frame_shape(),
                 op.grid().sample(op.read_slice(iterate.unknowns(), op.field_slice(f)))};
-    for (double& value : array.values) value = equation.unscaled(field.role, value);
+    for (double& value : array.values)
+      value = equation.unscaled(field.role, field.experiments.front(), value);
     keep_within(field.given_bounds, array.values);
-    require_finite(array.values);
-    Estimates& estimates = scope(result, field.shared, field.experiments.front());
-    const std::array places{&estimates.potential, &estimates.source, &estimates.initial};
+    clear_outside(op.grid(), array.values);
+    require_all_finite(array.values);
+    Estimates& estimates =
+        field.role == Role::medium ? result.shared : scope(result, field.shared, field.experiments.front());
+    const std::array places{&estimates.potential, &estimates.source, &estimates.initial,
+                            &estimates.diffusion_field};
     *places[static_cast<int>(field.role)] = std::move(array);
   }
 }
 
 ExperimentResult experiment_result(const Iterate& iterate, int m) {
-  const Scaling& scaling = iterate.equation().scaling();
+  const Scaling& scaling = iterate.equation().scaling(m);
   const Samples& samples = iterate.samples[m];
   Movie state = iterate.frames(iterate.unknowns(), m);
   enum Sum : int { kSquares, kVariances, kInliers, kNotFinite, kSums };
@@ -167,8 +122,9 @@ ExperimentResult experiment_result(const Iterate& iterate, int m) {
   const double unit = iterate.equation().trials()[m].data_unit;
   ExperimentResult result{
       .state = std::move(state),
-      .noise = samples.noise * spread * scaling.range * unit,
-      .misfit = std::sqrt(sums[kSquares] / static_cast<double>(samples.count)) * scaling.range * unit,
+      .noise = (samples.count > 0 ? samples.noise : 0) * spread * scaling.range * unit,
+      .misfit = std::sqrt(sums[kSquares] / static_cast<double>(std::max<Index>(samples.count, 1))) *
+                scaling.range * unit,
       .time_steps = iterate.op().schedules()[m].levels() - 1};
   if (iterate.equation().is_observed(m)) {
     result.predicted = std::exchange(result.state, iterate.states(iterate.unknowns(), m));
@@ -178,6 +134,7 @@ ExperimentResult experiment_result(const Iterate& iterate, int m) {
   keep_within(iterate.equation().given_state_box(m, 1), result.state.values);
   keep_within(iterate.equation().given_state_box(m, 0),
               std::span(result.state.values).first(iterate.op().grid().frame_size()));
+  clear_outside(iterate.op().grid(), result.state.values);
   return result;
 }
 
@@ -186,7 +143,7 @@ LawEvidence evidence_of(const Iterate& iterate, const Outcome& outcome, const Ve
                         const Result& result) {
   const LawBasis& basis = iterate.basis();
   const Scaling& scaling = iterate.equation().scaling();
-  const Index count = basis.nodes().size();
+  const Index count = basis.nodes().rows();
   const auto law = outcome.likelihood.leftCols(basis.size());
   std::vector<Index> others;
   for (Index column = basis.size(); column < outcome.likelihood.cols(); ++column) {
@@ -205,21 +162,27 @@ LawEvidence evidence_of(const Iterate& iterate, const Outcome& outcome, const Ve
 
 }  // namespace
 
-Vector law_variances(const Iterate& iterate, const Vector& points, int table, const Matrix& covariance) {
+void require_finite(bool finite) {
+  if (!finite)
+    throw std::runtime_error("the fit diverged: its unknowns are no longer finite, so there is no result");
+}
+
+Vector law_variances(const Iterate& iterate, const Matrix& points, int table, const Matrix& covariance) {
   const LawBasis& basis = iterate.basis();
   const Equation& equation = iterate.equation();
   std::vector<Index> involved(basis.size());
   std::iota(involved.begin(), involved.end(), 0);
   const Matrix line_values = basis.at(points);
   const auto [first, count] = equation.block(ConstantKind::law);
-  Matrix slopes(points.size(), basis.size() + equation.alpha_size() + count);
+  Matrix slopes(points.rows(), basis.size() + equation.alpha_size() + count);
   slopes.leftCols(basis.size()) = basis.in_table(line_values, iterate.constants, table);
   for (int i = 0; i < equation.alpha_size(); ++i) {
     involved.push_back(basis.size() + equation.trials()[table].alpha + i);
     slopes.col(basis.size() + i) =
         line_values * basis.alpha_slopes(iterate.law, iterate.constants, i).col(table);
   }
-  slopes.rightCols(count) = basis.known_slopes(points, iterate.constants);
+  slopes.rightCols(count) = basis.known_slopes(points, iterate.constants)
+                                .middleRows(table % equation.species() * points.rows(), points.rows());
   for (int j = 0; j < count; ++j) involved.push_back(basis.size() + first + j);
   return (slopes * covariance(involved, involved)).cwiseProduct(slopes).rowwise().sum();
 }
@@ -242,43 +205,39 @@ bool record_progress(const Iterate& iterate, const Options& options, int iterati
 }
 
 Result assemble(const Iterate& iterate, Outcome outcome) {
-  const bool has_alpha = iterate.equation().alpha_size() > 0;
-  const bool has_known_law = iterate.equation().problem().model.known_law.has_value();
-  if (has_known_law) {
-    // The result's network is the whole law.
-    const Vector& nodes = iterate.basis().nodes();
-    outcome.outputs.head(outcome.network.output_size()) +=
-        outcome.network.fit_output(nodes, iterate.basis().known(nodes, iterate.constants));
-  }
-  const Vector gain = outcome.keeps_weights ? Vector::Zero(iterate.basis().line_size()) : fix_gauge(iterate);
-  if (!gain.isZero(0)) {
-    const Vector& nodes = iterate.basis().nodes();
-    outcome.outputs.head(outcome.network.output_size()) +=
-        outcome.network.fit_output(nodes, iterate.basis().at(nodes) * gain);
-  }
-  require_finite(outcome.network.parameters.allFinite() && outcome.outputs.allFinite());
-
-  Result result{.network =
-                    outcome.network.in_user_units(iterate.equation().scaling(), output_layers(outcome))};
-  iterate.basis().alphas().add_to(result.network);
+  const Equation& equation = iterate.equation();
+  const LawBasis& basis = iterate.basis();
+  const Matrix gain =
+      outcome.keeps_weights ? Matrix::Zero(basis.line_size(), equation.species()) : fix_gauge(iterate);
+  const WholeLaw law(iterate, outcome, gain);
+  Result result{.network = law.network(),
+                .species = std::vector<Estimates>(equation.problem().model.species.size())};
   double variance = 0;
-  for (int m = 0; m < iterate.equation().trial_count(); ++m) {
+  for (int m = 0; m < equation.trial_count(); ++m)
     variance += square(result.experiments.emplace_back(experiment_result(iterate, m)).noise);
-  }
   const Survey surveyed =
-      survey(iterate, law_at(iterate, outcome, iterate.basis().grid().positions).reshaped());
-  result.reaction = tabulate(iterate, outcome, surveyed.range, 0);
-  for (int m = 0; m < iterate.equation().trial_count() && has_alpha; ++m) {
-    result.experiments[m].reaction = tabulate(iterate, outcome, surveyed.range, m);
+      survey(iterate, basis.joint() ? Vector() : Vector(law.at(basis.grid().positions).reshaped()));
+  result.reaction = law.tabulate(surveyed, 0);
+  for (int m = 0; m < equation.trial_count() && equation.alpha_size() > 0; ++m) {
+    result.experiments[m].reaction =
+        m == equation.first_in_group(m) ? law.tabulate(surveyed, m) : result.experiments[m - 1].reaction;
   }
   add_constants(iterate, outcome.covariance, result);
   add_fields(iterate, result);
   add_factors(iterate, outcome.covariance, result);
 
   Summary& summary = result.summary = std::move(outcome.summary);
-  summary.noise = std::sqrt(variance / iterate.equation().trial_count());
+  const auto seen = std::ranges::count_if(iterate.samples, [](const Samples& one) { return one.count > 0; });
+  summary.noise = std::sqrt(variance / static_cast<double>(seen));
   summary.constrained_range = constrained_range(result.reaction, iterate, surveyed);
-  check_range_condition(iterate, result);
+  const Interval& range = surveyed.ranges.front();
+  check_range_condition(
+      iterate, {equation.scaling().unscaled(range.lower), equation.scaling().unscaled(range.upper)}, result);
+  if (const double error = law.error_of_known(surveyed); error > 0.005) {
+    summary.warnings.push_back(fmt::format(
+        "The network follows the known law only to {:.1f}%{}. A wider one would follow it better.",
+        100 * error, basis.inputs() > 2 ? ", and the fit used the network" : ""));
+  }
   for (const Index k : iterate.equation().unknown_constants()) {
     const ConstantValue& constant = iterate.equation().constants()[k];
     if (constant.kind != ConstantKind::alpha || std::abs(iterate.constants[k]) < kAlphaReach) continue;
@@ -292,7 +251,8 @@ Result assemble(const Iterate& iterate, Outcome outcome) {
   summary.settings.kappa = iterate.op().metrics().front().kappa;
   summary.settings.progress = nullptr;
   summary.settings.checkpoints = {};
-  if (summary.verdict == Verdict::sound && !has_alpha && !has_known_law)
+  if (summary.verdict == Verdict::sound && equation.alpha_size() == 0 &&
+      !equation.problem().model.known_law && !basis.joint())
     result.formula = short_formula(evidence_of(iterate, outcome, gain, result));
   return result;
 }

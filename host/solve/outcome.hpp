@@ -23,8 +23,11 @@ struct Outcome {
   Summary summary;
 };
 
+/// Throws, for a fit that has diverged, unless this holds.
+void require_finite(bool finite);
+
 /// Of one table's law.
-Vector law_variances(const Iterate& iterate, const Vector& points, int table, const Matrix& covariance);
+Vector law_variances(const Iterate& iterate, const Matrix& points, int table, const Matrix& covariance);
 
 /// Logs a step and reports it. Returns false if the user wants to stop.
 /// The costs are in units of the reference variance, and `equation` is without the weight β.

@@ -39,6 +39,10 @@ void require_arrays(std::initializer_list<const void*> arrays) {
 /// The problem without its data, which a plan does not read.
 Problem equation_of(const Problem& problem, const Discretisation& discretisation) {
   validate(problem, discretisation);
+  const Model& model = problem.model;
+  require(!problem.has_joint_law() && !problem.domain && !model.diffusion_field && !model.diffusion_factor &&
+              !model.time_factor && model.velocity.empty(),
+          "a plan takes no species, law of the gradient, domain, diffusion_field, factor or velocity");
   require(problem.experiments.size() == 1, "a plan takes one experiment, but the problem has {}",
           problem.experiments.size());
   const Experiment& given = problem.experiments.front();

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "solve/law_norms.hpp"
+#include "solve/positivity.hpp"
 
 namespace pdeid {
 namespace {
@@ -14,12 +15,18 @@ struct Dependence {
   int degree = std::numeric_limits<int>::max();
 };
 
-/// The prior whose factor is that of `shape` beside the quadratics, which are all but free unless a known law
-/// is there.
+/// The polynomials up to this degree are all but free, unless a known law is there. A joint law has so many
+/// quadratics that their size is worth choosing.
+int free_degree(const LawBasis& basis) {
+  return basis.joint() ? 1 : 2;
+}
+
+/// The prior whose factor is that of `shape` beside those.
 LawPrior prior_with(const LawBasis& basis, double size, const Matrix& shape,
                     const Dependence& dependence = {}) {
-  Matrix factor(basis.line_size(), 3 + shape.cols());
-  factor << (basis.share() == 1 ? 3 : 1e-9) * size * basis.polynomials(2), shape;
+  const Matrix free = basis.polynomials(free_degree(basis));
+  Matrix factor(basis.line_size(), free.cols() + shape.cols());
+  factor << (basis.share() == 1 ? 3 : 1e-9) * size * free, shape;
   Vector scales(basis.alphas().size());
   for (Index j = 0; j < scales.size(); ++j) {
     const int degree = basis.alphas().degree(j);
@@ -28,9 +35,10 @@ LawPrior prior_with(const LawBasis& basis, double size, const Matrix& shape,
   return basis.pinned(basis.lift(factor, scales));
 }
 
-/// The factor of the process whose energy is the mean square of f'''.
+/// The factor of the process whose energy is the mean square of f''', or for a joint law of one as smooth.
 Matrix third_derivative_shape(const LawBasis& basis) {
-  const Vector& nodes = basis.nodes();
+  if (basis.joint()) return 0.04 * basis.process({});
+  const Vector nodes = basis.nodes();
   Matrix ramps(nodes.size(), nodes.size());
   for (Index j = 0; j < nodes.size(); ++j) ramps.col(j) = (nodes.array() - nodes(j)).max(0).square() / 2;
   const Matrix projected = basis.project(ramps);
@@ -53,11 +61,18 @@ std::vector<Candidate> smooth_family(const Evidence& evidence, double size) {
     least_deviance = candidates.back().deviance;
     likeliest = amplitude * shape;
   };
-  for (int degree = 3; degree <= 5; ++degree) consider(basis.polynomials(degree).rightCols(degree - 2));
+  const Index free = basis.polynomials(free_degree(basis)).cols();
+  for (int degree = free_degree(basis) + 1; degree <= basis.highest_degree(); ++degree) {
+    const Matrix polynomials = basis.polynomials(degree);
+    consider(polynomials.rightCols(polynomials.cols() - free));
+  }
+  // Along each input, a joint network has few units.
+  const double resolution = basis.joint()
+                                ? 2 * std::sqrt(basis.line_size()) / static_cast<double>(basis.inputs())
+                                : static_cast<double>(basis.line_size());
   for (const double order : {Smoothness::kGaussian, 2.5}) {
-    const double ratio = order == Smoothness::kGaussian ? 1.35 : 2;
-    const int count =
-        static_cast<int>(std::log(static_cast<double>(basis.line_size()) / 1.5) / std::log(ratio)) + 1;
+    const double ratio = order == Smoothness::kGaussian && !basis.joint() ? 1.35 : 2;
+    const int count = static_cast<int>(std::log(std::max(resolution / 1.5, 1.0)) / std::log(ratio)) + 1;
     amplitude = size;
     for (int k = 0; k < count; ++k) consider(basis.process({order, std::pow(ratio, -k)}));
   }
@@ -79,6 +94,18 @@ double equivalent_gamma(const Evidence& evidence, double size, double degrees_of
     (candidate.degrees_of_freedom > degrees_of_freedom ? exponent.lower : exponent.upper) = middle;
   }
   return std::pow(10, (exponent.lower + exponent.upper) / 2) / square(size);
+}
+
+Candidate keep_positive(const Evidence& evidence, const Candidate& free) {
+  const LawBasis& basis = evidence.iterate().basis();
+  const Inequalities all = positivity(basis, evidence.iterate().constants);
+  const Vector multipliers = multipliers_for(all, evidence.law_of(free), free.spread.topRows(basis.size()));
+  std::vector<Index> held;
+  for (Index i = 0; i < multipliers.size(); ++i) {
+    if (multipliers(i) > 0) held.push_back(i);
+  }
+  return held.empty() ? free
+                      : evidence(conditioned(free.prior, all.rows(held, Eigen::all), all.floors(held)));
 }
 
 bool sees_little(const Iterate& iterate) {
@@ -130,6 +157,7 @@ Posterior infer(const Iterate& iterate, const LinearModel& model, double varianc
   if (candidates.size() > 1 && sees_little(iterate)) add(evidence(first_prior(basis, size)), total);
   const double degrees_of_freedom = best.degrees_of_freedom;
   if (is_bounded(options.weights)) best = confine_weights(evidence, best, options.weights);
+  if (iterate.equation().problem().model.positive) best = keep_positive(evidence, best);
   return {.prior = best.prior,
           .gamma = gamma ? *gamma : equivalent_gamma(evidence, size, degrees_of_freedom),
           .degrees_of_freedom = degrees_of_freedom,

@@ -27,12 +27,12 @@ Interval observed_range(const Iterate& iterate, int m, const Array& states) {
 
 }  // namespace
 
-void check_range_condition(const Iterate& iterate, Result& result) {
+void check_range_condition(const Iterate& iterate, const Interval& all, Result& result) {
   constexpr double kSlack = 0.05;
   Interval& seen = result.summary.observed_range = kEmptySpan;
-  for (int m = 0; m < iterate.equation().trial_count(); ++m)
+  for (int m = 0; m < iterate.equation().trial_count(); m += iterate.equation().species())
     include(seen, observed_range(iterate, m, result.experiments[m].state));
-  const Interval all{result.reaction.u.front(), result.reaction.u.back()};
+  if (seen.lower > seen.upper) seen = {all.lower, all.lower};
   if (std::max(seen.lower - all.lower, all.upper - seen.upper) <= kSlack * (all.upper - all.lower)) return;
   result.summary.warnings.push_back(
       fmt::format("The range condition fails: the state runs from {:.4g} to {:.4g}, but is observed only "

@@ -31,13 +31,22 @@ std::pair<double, double> grid_sizes(const Problem& problem, const Discretisatio
   return {points, matrices};
 }
 
-int vectors_held(Method method) {
-  return method == Method::tikhonov ? 11 : 5;
+/// The solver's, and those of the terms that have stages to themselves.
+std::size_t vectors_held(const Problem& problem, Method method) {
+  const Model& model = problem.model;
+  const bool diffuses =
+      model.diffusion_factor || model.time_factor || model.diffusion_field || problem.domain;
+  const bool transports = diffuses || !model.velocity.empty();
+  std::size_t count = method == Method::tikhonov ? 11 : 5;
+  for (const bool holds : {diffuses, transports, model.diffusion_factor.has_value(), problem.has_joint_law(),
+                           transports || problem.has_joint_law()})
+    count += holds ? 1 : 0;
+  return count + (model.gradient == GradientInput::none ? 0 : 2 * problem.axes.size() + 1);
 }
 
 /// The caller's data where they lie on the host, their scaled copy, the start or later the result's state,
 /// and the weights that are given or may be learnt.
-double host_bytes(const Experiment& experiment, const Options& options) {
+double host_bytes(const Experiment& experiment, double samples, const Options& options) {
   const bool given = experiment.weights || experiment.data.size() > 1;
   const bool weighted = given || options.noise_model != NoiseModel::constant;
   Index bytes = Index{sizeof(double)} * (2 + (given ? 1 : 0) + (weighted ? 1 : 0));
@@ -45,7 +54,7 @@ double host_bytes(const Experiment& experiment, const Options& options) {
     const View view = replicate.view.value_or(View{});
     bytes += view.memory == Memory::host ? element_bytes(view.element) : 0;
   }
-  return static_cast<double>(bytes) * static_cast<double>(element_count(experiment.data.front().shape));
+  return static_cast<double>(bytes) * samples;
 }
 
 }  // namespace
@@ -79,11 +88,15 @@ Footprint footprint(const Problem& problem, const Options& options, std::size_t 
     for (double& time : times) time = (time - experiment.times.front()) / duration;
     levels += first_schedule(times, options.discretisation).levels();
     frames += static_cast<double>(times.size());
-    host += host_bytes(experiment, options);
-    samples += static_cast<double>(element_count(experiment.data.front().shape));
+    const double own = experiment.data.empty()
+                           ? points * static_cast<double>(times.size())
+                           : static_cast<double>(element_count(experiment.data.front().shape));
+    host += host_bytes(experiment, own, options);
+    samples += own;
   }
   return {.device = static_cast<double>(real_bytes) *
-                    (points * (vectors_held(options.method) * levels + frames) + 3 * matrices),
+                    (points * (static_cast<double>(vectors_held(problem, options.method)) * levels + frames) +
+                     3 * matrices),
           .host = host + sizeof(double) *
                              (kWorkingSlices * points +
                               kExcerpts * std::min<double>(samples / 2, kEnoughSamples) + 3 * matrices)};
@@ -92,7 +105,8 @@ Footprint footprint(const Problem& problem, const Options& options, std::size_t 
 Footprint simulation_footprint(const Problem& problem, const Discretisation& discretisation,
                                std::size_t real_bytes) {
   constexpr double kSlices = 30;
-  const auto [points, matrices] = grid_sizes(problem, discretisation);
+  const auto [slice, matrices] = grid_sizes(problem, discretisation);
+  const double points = slice * static_cast<double>(problem.species_count());
   const auto frames = static_cast<double>(problem.experiments.front().times.size());
   return {.device = static_cast<double>(real_bytes) * (kSlices * points + 2 * matrices),
           .host = sizeof(double) * ((kSlices + frames) * points + 3 * matrices)};
@@ -101,7 +115,8 @@ Footprint simulation_footprint(const Problem& problem, const Discretisation& dis
 double bytes_for(const Operator& op, const std::vector<Schedule>& schedules, Method method) {
   double levels = 0;
   for (const Schedule& schedule : schedules) levels += schedule.levels();
-  return (vectors_held(method) + 1) * levels * static_cast<double>(op.points() * op.backend().real_bytes());
+  return static_cast<double>(vectors_held(op.equation().problem(), method) + 1) * levels *
+         static_cast<double>(op.points() * op.backend().real_bytes());
 }
 
 void require_memory(const Backend& backend, double bytes) {

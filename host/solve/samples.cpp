@@ -61,24 +61,44 @@ double estimate_roughness(const Samples& samples, const Values& times) {
   return std::isfinite(smallest) ? smallest : 0;
 }
 
-void require_no_infinity(const Interval& span, int index) {
+void require_no_infinity(const Interval& span, const std::string& name) {
   if (span.lower != -kEmptySpan.lower && span.upper != -kEmptySpan.upper) return;
   throw InputError(
-      fmt::format("the data of experiment {} hold an infinite value; mark a missing sample with NaN", index));
+      fmt::format("the data of {} hold an infinite value; mark a missing sample with NaN", name));
+}
+
+void drop_outside(const Problem& problem, const Experiment& experiment, Values& values) {
+  constexpr double kNegligible = 1e-3;
+  if (!problem.domain) return;
+  Observer observer = make_observer(problem.axes, experiment.observation);
+  for (SparseMap& factor : observer.factors) factor = factor.cwiseAbs();
+  const Vector outside = (to_vector(problem.domain->values).array() == 0).cast<double>();
+  const Vector excess = observer(outside.array() - kNegligible);
+  for_each_index(std::ssize(values), [&](Index i) {
+    if (excess(i % excess.size()) > 0) values[i] = kMissing;
+  });
+}
+
+Samples no_samples(const Problem& problem, const Experiment& experiment) {
+  std::vector<std::size_t> shape{experiment.times.size()};
+  for (const Axis& axis : problem.axes) shape.push_back(axis.size);
+  Samples samples{.data = make_movie(std::move(shape))};
+  std::ranges::fill(samples.data.values, kMissing);
+  samples.sum_weights();
+  return samples;
 }
 
 /// Once the data and their weights are in place.
-Samples measured(Samples samples, const Experiment& experiment, int index) {
+Samples measured(Samples samples, const Experiment& experiment, const std::string& name) {
   samples.sum_weights();
-  require_no_infinity(samples.span(), index);
+  require_no_infinity(samples.span(), name);
   if (samples.count == 0) {
-    throw InputError(fmt::format("experiment {} has no samples: all of its data are NaN or masked", index));
+    throw InputError(fmt::format("{} has no samples: all of its data are NaN or masked", name));
   }
   if (experiment.count_unit) {
     const auto [least, most] = samples.span();
     require(least >= 0 && most > 0,
-            "the data of experiment {} run from {} to {}; counts must not be negative, nor all zero", index,
-            least, most);
+            "the data of {} run from {} to {}; counts must not be negative, nor all zero", name, least, most);
     samples.exposures = samples.given_weights;
   }
   samples.given_noise = experiment.noise;
@@ -101,7 +121,7 @@ std::vector<Lattice> Samples::lattices(double share) const {
   if (data.size() < 4 * wanted) return {Lattice(data.shape)};
   std::vector<Index> frames;
   for (int frame = 0; frame < data.frames(); ++frame) {
-    if (frame_weights[frame] > 0) frames.push_back(frame);
+    if (frame_weights[frame] > 0 || count == 0) frames.push_back(frame);
   }
   std::vector<Lattice> chosen;
   for (int axis = 0; axis < data.axes(); ++axis) chosen.emplace_back(data.shape, axis, wanted, frames);
@@ -155,14 +175,18 @@ void Samples::scale(const Scaling& scaling) {
   noise = std::max(noise / scaling.range, kLeastNoise);
 }
 
-Samples first_replicate(const Experiment& experiment, int index, void* stream) {
+Samples first_replicate(const Problem& problem, std::size_t entry, void* stream) {
+  const Experiment& experiment = problem.experiments[entry];
   Samples samples{.data = make_movie(experiment.data.front().shape)};
   read_array(experiment.data.front(), stream, samples.data.values);
-  return measured(std::move(samples), experiment, index);
+  drop_outside(problem, experiment, samples.data.values);
+  return measured(std::move(samples), experiment, entry_name(problem, entry));
 }
 
-Samples merge_replicates(const Experiment& experiment, int index, void* stream) {
-  if (experiment.data.size() == 1 && !experiment.weights) return first_replicate(experiment, index, stream);
+Samples merge_replicates(const Problem& problem, std::size_t entry, void* stream) {
+  const Experiment& experiment = problem.experiments[entry];
+  if (experiment.data.empty()) return no_samples(problem, experiment);
+  if (experiment.data.size() == 1 && !experiment.weights) return first_replicate(problem, entry, stream);
   Samples samples{.data = make_movie(experiment.data.front().shape)};
   const Index size = samples.data.size();
   Values& sums = samples.data.values;
@@ -171,7 +195,8 @@ Samples merge_replicates(const Experiment& experiment, int index, void* stream) 
   Values& values = samples.weights = make_values(size);
   for (const Array& replicate : experiment.data) {
     read_array(replicate, stream, values);
-    require_no_infinity(span_of(values), index);
+    drop_outside(problem, experiment, values);
+    require_no_infinity(span_of(values), entry_name(problem, entry));
     for_each_index(size, [&](Index i) {
       if (std::isnan(values[i])) return;
       sums[i] += values[i];
@@ -184,7 +209,7 @@ Samples merge_replicates(const Experiment& experiment, int index, void* stream) 
     samples.data.values[i] = weight > 0 ? sums[i] / seen[i] : kMissing;
     samples.weights[i] = samples.given_weights[i] = weight;
   });
-  return measured(std::move(samples), experiment, index);
+  return measured(std::move(samples), experiment, entry_name(problem, entry));
 }
 
 Index sample_count(const std::vector<Samples>& samples) {

@@ -59,10 +59,11 @@ struct Samples {
   void scale(const Scaling& scaling);
 };
 
-/// Throws InputError if a sample is infinite or none is left. Data on a GPU are read on `stream`.
-Samples merge_replicates(const Experiment& experiment, int index, void* stream = nullptr);
+/// Those of one of the problem's entries, less any that draw on a node outside the domain. Throws InputError
+/// if a sample is infinite, or if the entry has data and none is left. Data on a GPU are read on `stream`.
+Samples merge_replicates(const Problem& problem, std::size_t entry, void* stream = nullptr);
 /// The same of the first replicate alone, without weights.
-Samples first_replicate(const Experiment& experiment, int index, void* stream);
+Samples first_replicate(const Problem& problem, std::size_t entry, void* stream);
 
 constexpr double kWidestNoiseRatio = 100;
 

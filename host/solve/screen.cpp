@@ -45,23 +45,20 @@ bool is_known_field(const Coefficient& coefficient) {
 
 /// In a steady state all terms can be scaled together, unless a known one forbids it.
 bool knows_a_rate(const Problem& problem) {
-  const Model& model = problem.model;
-  return std::ranges::any_of(model.pins, [](const Pin& pin) { return pin.f != 0; }) ||
-         std::ranges::any_of(problem.experiments, [&](const Experiment& experiment) {
-           const auto known_own = [](const std::optional<Coefficient>& own) {
-             return own && !std::holds_alternative<Unknown>(*own);
-           };
-           return std::holds_alternative<double>(experiment.diffusion.value_or(model.diffusion)) ||
-                  known_own(experiment.source) || known_own(experiment.potential) ||
-                  is_known_field(model.source) || is_known_field(model.potential);
-         });
+  for (std::size_t m = 0; m < problem.experiments.size(); ++m) {
+    if (!is_unknown(diffusion_of(problem, m).term)) return true;
+    for (const Chosen<Coefficient>& field : {source_of(problem, m), potential_of(problem, m)}) {
+      if (field.shared ? is_known_field(field.term) : !is_unknown(field.term)) return true;
+    }
+  }
+  return std::ranges::any_of(problem.model.pins, [](const Pin& pin) { return pin.f != 0; });
 }
 
 bool knows_a_start(const Problem& problem) {
-  return std::ranges::any_of(problem.experiments, [&](const Experiment& experiment) {
-    const auto& initial = experiment.initial ? experiment.initial : problem.model.initial;
-    return initial && !std::holds_alternative<Unknown>(*initial);
-  });
+  for (std::size_t m = 0; m < problem.experiments.size(); ++m) {
+    if (!is_unknown(initial_of(problem, m).term)) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -80,8 +77,10 @@ void screen(const Problem& problem, const std::vector<Samples>& samples) {
   }
   const auto all_lack_structure = [&](bool by_strand) {
     return std::ranges::all_of(samples, [&](const Samples& one) {
+      // Species may differ in size by any factor.
+      const Interval own = problem.model.species.empty() ? span : one.span();
       const auto lacks = [&](Movie movie) {
-        return lacks_structure(deviations(std::move(movie), by_strand), 1e-9 * (highest - lowest));
+        return lacks_structure(deviations(std::move(movie), by_strand), 1e-9 * (own.upper - own.lower));
       };
       // An excerpt is enough to show structure, but it may miss a small feature.
       const Lattice lattice = one.lattices().front();
@@ -97,7 +96,8 @@ void screen(const Problem& problem, const std::vector<Samples>& samples) {
   }
   // Data that follow a known initial state may well have moved away from it before they begin.
   const bool begin_later =
-      std::ranges::any_of(samples, [](const Samples& one) { return one.frame_weights.front() == 0; }) &&
+      std::ranges::any_of(
+          samples, [](const Samples& one) { return one.count > 0 && one.frame_weights.front() == 0; }) &&
       knows_a_start(problem);
   if (!knows_a_rate(problem) && !begin_later && all_lack_structure(true)) {
     throw InputError(

@@ -4,75 +4,69 @@
 
 namespace pdeid {
 
-Stepper::Stepper(Backend& backend, const Equation& equation, std::function<double(double)> reaction,
-                 Movie faces, double longest_step)
+Stepper::Stepper(Backend& backend, const Equation& equation, JointLaw law, std::vector<Movie> faces,
+                 double longest_step)
     : backend_(backend),
       equation_(equation),
-      reaction_(std::move(reaction)),
       faces_(std::move(faces)),
       longest_step_(longest_step),
       tolerance_(backend.width() == kernels::Width::float32 ? 1e-5 : 1e-7),
-      op_(backend, equation, {{.times = {0, 1}}}, 1),
+      op_(backend, equation, std::vector(equation.species(), Schedule{.times = {0, 1}}), 1),
       unknowns_(op_.make_vector()),
       diffusion_(backend, equation.first_constants()),
       slice_(backend, op_.grid().shape(), {0, 1}),
-      inverse_(backend, op_.points()),
+      inverse_(backend, equation.species() * op_.points()),
       sum_(backend, 1),
-      state_(equation.fields()[equation.trials()[0].initial].values),
-      rate_(state_.size(), 0.0),
-      bend_(rate_) {
+      inside_(backend, op_.grid().inside()),
+      law_(op_, unknowns_, std::move(law)) {
   for (int f = 0; f < std::ssize(equation.fields()); ++f) {
-    op_.write_slice(unknowns_, op_.field_slice(f), equation.fields()[f].values);
+    const CoefficientField& field = equation.fields()[f];
+    op_.write_slice(unknowns_, op_.field_slice(f), field.values);
+    if (field.role == Role::medium) densest_medium_ = std::ranges::max(equation.medium(field.values));
   }
-  equation.impose_boundary_values(0, 0, state_);
-  cover(state_);
+  for (int s = 0; s < equation.species(); ++s) {
+    Values slice = equation.fields()[equation.trials()[s].initial].values;
+    equation.impose_boundary_values(s, 0, slice);
+    state_.insert(state_.end(), slice.begin(), slice.end());
+  }
+  rate_ = bend_ = Values(state_.size(), 0.0);
+  write_level(1, state_);
+  law_.cover(state_);
 }
 
-/// Keeps the table's knots well around the state.
-void Stepper::cover(const Values& state) {
-  Interval span = kEmptySpan;
-  op_.grid().for_each_node([&](const Node& /*node*/, Index offset) { include(span, state[offset]); });
-  const double margin = std::max({span.upper - span.lower, 1.0, 0.1 * std::abs(span.upper)}) / 4;
-  if (span.lower - margin / 2 > knots_.range.lower && span.upper + margin / 2 < knots_.range.upper) return;
-  const Scaling& scaling = equation_.scaling();
-  const auto net_sink = [&](const Vector& points) {
-    const auto law = [&](double v) { return reaction_(scaling.unscaled(v)) / scaling.rate(); };
-    const auto sink = [&](double v) { return equation_.sink(v); };
-    // A state that rests on the edge of a formula's domain strays over it by rounding.
-    const Interval needed{span.lower + margin / 100, span.upper - margin / 100};
-    return Vector(finite_values(sink, points, needed, "known_sink", scaling) -
-                  finite_values(law, points, needed, "the reaction", scaling));
-  };
-  knots_ = knots_for({span.lower - margin, span.upper + margin}, net_sink, 1e-9);
-  table_ = {backend_, knots_.knots, net_sink(knots_.positions)};
-  table_.refresh();
+void Stepper::write_level(int level, const Values& state) const {
+  for (int s = 0; s < equation_.species(); ++s)
+    unknowns_.write(std::span(state).subspan(s * op_.points(), op_.points()), (2 * s + level) * op_.points());
 }
 
 /// Rounding is relative to the state's size, however small its range.
-double Stepper::allowed_error() const {
-  const auto [lower, upper] = knots_.range;
+double Stepper::allowed_error(int species) const {
+  const auto [lower, upper] = law_.ranges()[species];
   const bool single = backend_.width() == kernels::Width::float32;
   return tolerance_ * std::max(upper - lower, single ? std::max(-lower, upper) : 0);
 }
 
 void Stepper::impose_faces(double time, Values& state) const {
-  if (!faces_.values.empty()) {
-    const auto [frame, share] = bracket(equation_.trials()[0].times, time);
-    const Values before = op_.grid().interpolate(faces_.frame(static_cast<int>(frame)));
-    const Values after = op_.grid().interpolate(faces_.frame(static_cast<int>(frame) + 1));
-    for (std::size_t i = 0; i < state.size(); ++i) {
-      if (op_.space().free_nodes[i] > 0) state[i] = std::lerp(before[i], after[i], share);
+  for (int s = 0; s < equation_.species(); ++s) {
+    const std::span slice = std::span(state).subspan(s * op_.points(), op_.points());
+    if (!faces_[s].values.empty()) {
+      const auto [frame, share] = bracket(equation_.trials()[0].times, time);
+      const Values before = op_.grid().interpolate(faces_[s].frame(static_cast<int>(frame)));
+      const Values after = op_.grid().interpolate(faces_[s].frame(static_cast<int>(frame) + 1));
+      for (std::size_t i = 0; i < slice.size(); ++i) {
+        if (op_.space().free_nodes[i] > 0) slice[i] = std::lerp(before[i], after[i], share);
+      }
     }
+    equation_.impose_boundary_values(s, time, slice);
   }
-  equation_.impose_boundary_values(0, time, state);
 }
 
 /// The corrections converge under any value above half the largest diffusion.
-double Stepper::typical_diffusion(double time, const Values& state) const {
+double Stepper::typical_diffusion(int species, double time, const Values& state) const {
   const Model& model = equation_.problem().model;
-  double diffusion = equation_.diffusions()[0].value;
+  double diffusion = densest_medium_ * equation_.diffusions()[equation_.trials()[species].diffusion].value;
   if (model.timed != Timed::reaction) diffusion *= time_factor_at(model, time * equation_.scaling().duration);
-  if (!model.diffusion_factor) return diffusion;
+  if (!model.diffusion_factor) return (model.diffusion_field ? 0.7 : 1) * diffusion;
   const auto [lowest, highest] = span_of(op_.grid().sample(state));
   const double largest = Vector::LinSpaced(16, lowest, highest)
                              .unaryExpr([&](double v) { return equation_.known_diffusion_factor(v); })
@@ -80,36 +74,47 @@ double Stepper::typical_diffusion(double time, const Values& state) const {
   return 0.7 * largest * diffusion;
 }
 
+double Stepper::correct(int species) {
+  const Index offset = (2 * species + 1) * op_.points();
+  const Field next = unknowns_.from(offset);
+  const Field correction = op_.multipliers();
+  const Field modes =
+      op_.space().residual_basis.to_modes(1, op_.residuals().from(offset), op_.scratch(), correction);
+  backend_.run(kernels::Product{
+      .domain = slice_, .x = modes, .y = inverse_.from(species * op_.points()), .out = modes});
+  op_.space().state_basis.from_modes(1, op_.scratch(), correction);
+  if (inside_.size() > 0)
+    backend_.run(kernels::Product{.domain = slice_, .x = correction, .y = inside_, .out = correction});
+  backend_.run(kernels::Combine{.domain = slice_, .a = -1, .x = correction, .b = 1, .y = next, .out = next});
+  backend_.run(kernels::Product{.domain = slice_, .x = correction, .y = correction, .sums = sum_.data()});
+  return std::sqrt(sum_.read()[0] / static_cast<double>(op_.grid().nodes())) / allowed_error(species);
+}
+
 /// Corrects the prediction in `state` by the inverse of 1 / τ + D A / 2, until that no longer moves it.
 bool Stepper::solve_step(double step, Values& state) {
   constexpr int kMostCorrections = 25;
-  op_.retime({{.times = {time_, time_ + step}}});
-  op_.write_slice(unknowns_, 0, state_);
-  op_.write_slice(unknowns_, 1, state);
-  const double diffusion = typical_diffusion(time_ + step, state);
-  Values inverse = op_.space().eigenvalues;
-  for (double& value : inverse) value = 1 / (1 / step + diffusion * value / 2);
-  inverse_.write(inverse);
-
-  const Field next = unknowns_.from(op_.points());
-  const Field correction = op_.multipliers();
+  op_.retime(std::vector(equation_.species(), Schedule{.times = {time_, time_ + step}}));
+  write_level(0, state_);
+  write_level(1, state);
+  law_.cover(state);
+  law_.follow(0);
+  for (int s = 0; s < equation_.species(); ++s) {
+    const double diffusion = typical_diffusion(s, time_ + step, state);
+    Values inverse = op_.space().eigenvalues;
+    for (double& value : inverse) value = 1 / (1 / step + diffusion * value / 2);
+    op_.write_slice(inverse_, s, inverse);
+  }
   for (int pass = 0; pass < kMostCorrections; ++pass) {
-    op_.residual({.unknowns = unknowns_,
-                  .diffusion = diffusion_.data(),
-                  .knots = knots_.knots,
-                  .table = table_.table()});
-    const Field modes =
-        op_.space().residual_basis.to_modes(1, op_.residuals().from(op_.points()), op_.scratch(), correction);
-    backend_.run(kernels::Product{.domain = slice_, .x = modes, .y = inverse_, .out = modes});
-    op_.space().state_basis.from_modes(1, op_.scratch(), correction);
-    backend_.run(
-        kernels::Combine{.domain = slice_, .a = -1, .x = correction, .b = 1, .y = next, .out = next});
-    backend_.run(kernels::Product{.domain = slice_, .x = correction, .y = correction, .sums = sum_.data()});
-    const double size = std::sqrt(sum_.read()[0] / static_cast<double>(op_.grid().nodes()));
-    if (size < 0.05 * allowed_error()) {
-      state = op_.read_slice(unknowns_, 1);
-      return true;
-    }
+    law_.follow(1);
+    op_.residual(law_.point(diffusion_.data()));
+    double squares = 0;
+    for (int s = 0; s < equation_.species(); ++s) squares += square(correct(s));
+    if (!std::isfinite(squares)) return false;
+    if (squares >= square(0.05)) continue;
+    for (int s = 0; s < equation_.species(); ++s)
+      unknowns_.read_into(std::span(state).subspan(s * op_.points(), op_.points()),
+                          (2 * s + 1) * op_.points());
+    return true;
   }
   return false;
 }
@@ -123,7 +128,7 @@ const Values& Stepper::advance_to(double time) {
       throw InputError(
           fmt::format("the state changes too fast: {} steps did not reach the next time", attempt));
     }
-    if (step_ < kShortestStep || knots_.range.upper - knots_.range.lower > kLargestState) {
+    if (step_ < kShortestStep || half_widths(law_.ranges()).maxCoeff() > kLargestState) {
       throw InputError(
           fmt::format("the state blows up near t = {:.6g}",
                       equation_.problem().experiments[0].times[0] + time_ * equation_.scaling().duration));
@@ -134,12 +139,14 @@ const Values& Stepper::advance_to(double time) {
     for (std::size_t i = 0; i < predicted.size(); ++i)
       predicted[i] += step * (rate_[i] + (step + last_step_) * bend_[i]);
     impose_faces(time_ + step, predicted);
-    cover(predicted);
     Values next = predicted;
     const bool solved = solve_step(step, next);
     // The corrector's error is about a thirteenth of its distance from the quadratic predictor.
-    const double distance = (to_vector(next) - to_vector(predicted)).lpNorm<Eigen::Infinity>();
-    const double error = distance / 13 / allowed_error();
+    const Vector distances = (to_vector(next) - to_vector(predicted)).cwiseAbs();
+    double error = 0;
+    for (int s = 0; s < equation_.species(); ++s)
+      error = std::max(error,
+                       distances.segment(s * op_.points(), op_.points()).maxCoeff() / 13 / allowed_error(s));
     if (!solved || !(error < 4)) {
       step_ = step / 3;
       continue;

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <functional>
-
-#include "model/law.hpp"
-#include "model/operator.hpp"
+#include "solve/forward_law.hpp"
 #include "solve/movie.hpp"
 
 namespace pdeid {
@@ -12,25 +9,26 @@ namespace pdeid {
 /// own residual to zero. The steps adapt to a local error estimate.
 class Stepper {
  public:
-  /// The equation has one experiment, with a known initial state. `faces` are frames whose values free faces
-  /// follow, or nothing to keep their initial ones.
-  Stepper(Backend& backend, const Equation& equation, std::function<double(double)> reaction, Movie faces,
+  /// The equation has one experiment, with a known initial state. `faces` are, for each species, frames whose
+  /// values free faces follow, or nothing to keep their initial ones.
+  Stepper(Backend& backend, const Equation& equation, JointLaw law, std::vector<Movie> faces,
           double longest_step);
 
-  /// Returns the state there. Throws InputError if it blows up on the way.
+  /// Returns the state there, as a slice for each species. Throws InputError if it blows up on the way.
   const Values& advance_to(double time);
 
  private:
-  [[nodiscard]] double typical_diffusion(double time, const Values& state) const;
-  void cover(const Values& state);
-  [[nodiscard]] double allowed_error() const;
+  [[nodiscard]] double typical_diffusion(int species, double time, const Values& state) const;
+  void write_level(int level, const Values& state) const;
+  [[nodiscard]] double allowed_error(int species) const;
+  /// Corrects one species, and returns the size of that in allowed errors.
+  double correct(int species);
   void impose_faces(double time, Values& state) const;
   [[nodiscard]] bool solve_step(double step, Values& state);
 
   Backend& backend_;
   const Equation& equation_;
-  std::function<double(double)> reaction_;
-  Movie faces_;
+  std::vector<Movie> faces_;
   double longest_step_;
   double tolerance_;
   Operator op_;
@@ -39,8 +37,9 @@ class Stepper {
   kernels::Partition slice_;
   Reals inverse_;
   Buffer<double> sum_;
-  KnotGrid knots_;
-  LawTable table_;
+  Reals inside_;
+  ForwardLaw law_;
+  double densest_medium_ = 1;
 
   double time_ = 0;
   double step_ = 1e-7;

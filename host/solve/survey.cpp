@@ -1,83 +1,26 @@
 #include "solve/survey.hpp"
 
-#include <array>
-
-#include "kernels/math/vector.hpp"
+#include "solve/joint_survey.hpp"
 
 namespace pdeid {
 namespace {
 
-/// A node with an equation, and a neighbour along each axis, as places among the values that are read.
-struct Probe {
-  Index at = 0;
-  std::array<Index, 3> neighbour{};
-};
-
-/// The values of all slices of the unknowns at some nodes, picked out on the back end.
-struct Sample {
-  std::vector<Probe> probes;
-  Index size = 0;
-  Values values;
-
-  [[nodiscard]] const double* slice(int index) const { return &values[index * size]; }
-};
-
-Sample take_sample(const Iterate& iterate) {
-  constexpr Index kEnough = 2048;
-  const Operator& op = iterate.op();
-  const Grid& grid = op.grid();
-  const auto rarity = static_cast<std::uint64_t>(grid.nodes() / kEnough + 1);
-  Sample sample;
-  std::vector<Index> offsets;
-  grid.for_each_node([&](const Node& node, Index offset) {
-    if (kernels::scramble(offset) % rarity != 0 || op.space().quadrature[offset] == 0) return;
-    Probe& probe = sample.probes.emplace_back(Probe{.at = offsets.emplace_back(offset)});
-    for (int a = 0; a < grid.dimensions(); ++a) {
-      probe.neighbour[a] = offsets.emplace_back(offset + grid.shape().stride(a) * (node[a] > 0 ? -1 : 1));
-    }
-  });
-  std::ranges::sort(offsets);
-  offsets.erase(std::unique(offsets.begin(), offsets.end()), offsets.end());
-  const auto locate = [&](Index& offset) {
-    offset = std::ranges::lower_bound(offsets, offset) - offsets.begin();
-  };
-  for (Probe& probe : sample.probes) {
-    locate(probe.at);
-    std::ranges::for_each(probe.neighbour, locate);
-  }
-  sample.size = std::ssize(offsets);
-  const StoredMap picker(iterate.backend(), selection(offsets, op.points()));
-  iterate.backend().run(picker.product(op.slices(), iterate.unknowns(), op.scratch()));
-  sample.values = op.scratch().read(0, op.slices() * sample.size);
-  return sample;
-}
-
-Interval state_range(const Iterate& iterate) {
-  const Operator& op = iterate.op();
-  iterate.backend().run(
-      kernels::Extremes{.domain = op.run_domain(), .values = iterate.unknowns(), .out = op.scratch()});
-  const Values extremes = op.scratch().read(0, 2 * op.points() * iterate.equation().trial_count());
-  Interval range = kEmptySpan;
-  for (Index first = 0; first < std::ssize(extremes); first += op.points()) {
-    op.grid().for_each_node(
-        [&](const Node& /*node*/, Index offset) { include(range, extremes[first + offset]); });
-  }
-  return range;
+/// h' - f' at the knots of each table. That of a joint law is added afterwards.
+Matrix table_slopes(const LawBasis& basis, const Vector& law_at_knots) {
+  if (basis.joint()) return Vector::Zero(basis.grid().positions.size());
+  const Matrix law = law_at_knots.reshaped(basis.sink().size(), basis.equation().table_count());
+  return knot_slopes(basis.grid(), Matrix(-law).colwise() + basis.sink());
 }
 
 class Surveyor {
  public:
-  Surveyor(const Iterate& iterate, const Vector& law_at_knots)
+  Surveyor(const Iterate& iterate, const Probes& probes, const Readings& sample, const Vector& law_at_knots)
       : iterate_(iterate),
         op_(iterate.op()),
-        sample_(take_sample(iterate)),
-        probes_(sample_.probes),
+        sample_(sample),
+        probes_(probes.all()),
         share_(1.0 / static_cast<double>(probes_.size())),
-        table_slopes_(knot_slopes(
-            iterate.basis().grid(),
-            Matrix(-law_at_knots.reshaped(iterate.basis().sink().size(), iterate.equation().table_count()))
-                    .colwise() +
-                iterate.basis().sink())) {}
+        table_slopes_(table_slopes(iterate.basis(), law_at_knots)) {}
 
   TrialSurvey operator()(int m) {
     const Values& times = op_.schedules()[m].times;
@@ -102,14 +45,11 @@ class Surveyor {
   }
 
  private:
-  /// The norms know advection only as a rate that varies: the velocity times twice the state's typical
-  /// wavenumber, since the changes that are slow to solve for are finer than the state.
+  /// The norms know advection only as a rate that varies.
   [[nodiscard]] double advective_rate_squared(const TrialSurvey& trial) const {
     const auto [first, count] = iterate_.equation().block(ConstantKind::velocity);
-    const double spread = trial.occupancy.sum() * (trial.mean_square - square(trial.mean));
-    if (count == 0 || !(spread > 0)) return 0;
-    return to_vector(iterate_.constants).segment(first, count).squaredNorm() * trial.steepness.sum() /
-           spread / count * 4;
+    return to_vector(iterate_.constants).segment(first, count).squaredNorm() *
+           trial.wavenumber_squared(op_.grid().dimensions());
   }
 
   void add_level(const double* slice, double span, double duration, TrialSurvey& trial) const {
@@ -155,7 +95,7 @@ class Surveyor {
 
   const Iterate& iterate_;
   const Operator& op_;
-  Sample sample_;
+  const Readings& sample_;
   const std::vector<Probe>& probes_;
   double share_;
   Matrix table_slopes_;
@@ -166,6 +106,10 @@ class Surveyor {
 };
 
 }  // namespace
+
+double TrialSurvey::wavenumber_squared(int dimensions) const {
+  return spread() > 0 ? 4 * steepness.sum() / spread() / dimensions : 0;
+}
 
 Vector Survey::occupancy() const {
   Vector total = Vector::Zero(trials.front().occupancy.size());
@@ -180,8 +124,15 @@ Vector Survey::table_occupancy() const {
 }
 
 Survey survey(const Iterate& iterate, const Vector& law_at_knots) {
-  Surveyor surveyor(iterate, law_at_knots);
-  Survey result{.range = state_range(iterate), .tables = iterate.equation().table_count()};
+  const Operator& op = iterate.op();
+  const Probes probes(op);
+  std::vector<Readings> readings{probes.read(iterate.unknowns(), op.slices())};
+  if (iterate.basis().joint()) {
+    for (const Reals& input : op.gradient_inputs(iterate.unknowns()))
+      readings.push_back(probes.read(input, op.levels()));
+  }
+  Surveyor surveyor(iterate, probes, readings.front(), law_at_knots);
+  Survey result{.ranges = iterate.input_ranges(), .tables = iterate.equation().table_count()};
   double duration = 0;
   for (int m = 0; m < iterate.equation().trial_count(); ++m) {
     const TrialSurvey& trial = result.trials.emplace_back(surveyor(m));
@@ -192,7 +143,17 @@ Survey survey(const Iterate& iterate, const Vector& law_at_knots) {
     duration += times.back();
   }
   result.speed /= duration;
+  if (iterate.basis().joint()) survey_joint_law(iterate, probes, readings, result);
   return result;
+}
+
+double mean_square_law(const Iterate& iterate, const Survey& survey) {
+  if (!iterate.basis().joint()) return survey.table_occupancy().dot(iterate.law_at_knots().cwiseAbs2());
+  const Matrix lines = iterate.basis().table_lines(iterate.law, iterate.constants);
+  double sum = 0;
+  for (Index table = 0; table < lines.cols(); ++table)
+    sum += lines.col(table).dot(survey.grams[table / iterate.equation().species()] * lines.col(table));
+  return std::max(sum, 0.0) / static_cast<double>(lines.cols());
 }
 
 }  // namespace pdeid

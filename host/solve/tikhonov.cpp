@@ -215,7 +215,7 @@ class Tikhonov {
     constexpr Index kFewestMeasured = 7;
     information_.emplace(iterate_, first_prior(iterate_.basis(), solver_.law_size()),
                          law_curvature(iterate_, solver_.surveyed()));
-    information_->measure(solver_.equations(), noise_, kFewestMeasured * iterate_.basis().alphas().size(),
+    information_->measure(solver_.equations(), noise_, kFewestMeasured * iterate_.basis().lines(),
                           solver_.variance * solver_.inflation);
     measured_revision_ = solver_.revision();
   }
@@ -249,10 +249,10 @@ class Tikhonov {
 
   /// Doubles the default network where the data decide most of its coefficients: the paper's N(δ).
   bool widen_network() {
-    constexpr int kWidest = 128;
+    const int widest = iterate_.basis().joint() ? 192 : 128;
     const int width = iterate_.hidden().back().width;
-    if (!options_.network.empty() || options_.norms.reaction != LawNorm::automatic || width >= kWidest ||
-        posterior_.degrees_of_freedom < 0.6 * static_cast<double>(width * iterate_.basis().alphas().size()))
+    if (!options_.network.empty() || options_.norms.reaction != LawNorm::automatic || width >= widest ||
+        posterior_.degrees_of_freedom < 0.6 * static_cast<double>(width * iterate_.basis().lines()))
       return false;
     solver_.rebase({{.width = 2 * width}});
     return true;
@@ -263,8 +263,9 @@ class Tikhonov {
     summary.stop_reason = solver_.stop.value_or(measured() ? StopReason::converged : StopReason::stalled);
     summary.settings.beta = solver_.beta();
     summary.settings.gamma = solver_.field_priors.weights();
-    if (measured() && !solver_.stop && is_bounded(options_.weights)) {
-      // The last steps knew only which weights were held before them.
+    if (measured() && !solver_.stop &&
+        (is_bounded(options_.weights) || iterate_.equation().problem().model.positive)) {
+      // The last steps knew only which bounds held before them.
       choose_law_prior();
       iterate_.law = posterior_.law;
     }

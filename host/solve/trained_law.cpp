@@ -1,5 +1,7 @@
 #include "solve/trained_law.hpp"
 
+#include "solve/positivity.hpp"
+
 namespace pdeid {
 namespace {
 
@@ -33,7 +35,7 @@ class ResidentLaw final : public TrainedLaw {
 
   [[nodiscard]] bool needs_host() const override { return false; }
 
-  void evaluate(const double* scalars) override {
+  void evaluate(double* scalars) override {
     if (all_weights_) {
       kernels::EvaluateNetwork stage = on_knots(scalars);
       stage.values = {table_.law().data()};
@@ -124,23 +126,39 @@ class ResidentLaw final : public TrainedLaw {
   Reals slopes_;
 };
 
-/// A law of α, or beside a known one. Its parameters are the output layers, from which the host makes each
-/// experiment's table.
+/// A law of α, a joint or a positive one, or one beside a known one. Its parameters are the output layers,
+/// from which the host makes each experiment's table.
 class MixedLaw final : public TrainedLaw {
  public:
-  MixedLaw(const Iterate& iterate, const Options& options)
+  MixedLaw(const Iterate& iterate, const Options& options, const Survey& survey)
       : TrainedLaw(iterate, options), constants_(iterate.constants) {
     first_parameters_ = iterate.basis().to_output() * iterate.law;
+    if (!iterate.basis().joint()) return;
+    Matrix gram = Matrix::Zero(iterate.basis().line_size(), iterate.basis().line_size());
+    for (const Matrix& one : survey.grams) gram += one;
+    watcher_ = square_root(gram).transpose();
+    watched_ = {backend_, static_cast<std::size_t>(watcher_.rows() * survey.tables)};
   }
 
   [[nodiscard]] bool needs_host() const override { return true; }
 
-  void evaluate(const double* scalars) override {
+  void evaluate(double* scalars) override {
     Vector all(size() + std::ssize(constants_));
     backend_.download(all.data(), scalars, all.size() * sizeof(double));
     law_ = coefficients(all.head(size()));
     constants_ = to_values(all.tail(std::ssize(constants_)));
-    table_.set(iterate_.basis().tables(law_, constants_));
+    const LawBasis& basis = iterate_.basis();
+    if (iterate_.equation().problem().model.positive) {
+      const Inequalities wanted = positivity(basis, constants_);
+      const Matrix factor = basis.from_output() * half_riesz_;
+      all.head(size()) +=
+          half_riesz_ * ((wanted.rows * factor).transpose() * multipliers_for(wanted, law_, factor));
+      backend_.upload(scalars, all.data(), size() * sizeof(double));
+      law_ = coefficients(all.head(size()));
+    }
+    table_.set(basis.tables(law_, constants_));
+    if (basis.joint())
+      watched_.write(to_values(Matrix(watcher_ * basis.table_lines(law_, constants_)).reshaped()));
   }
 
   Vector descend(const double* /*scalars*/, double* direction) const override {
@@ -164,12 +182,15 @@ class MixedLaw final : public TrainedLaw {
  private:
   Vector law_;
   Values constants_;
+  /// From a line of a joint law to what is watched of it.
+  Matrix watcher_;
 };
 
 bool is_mixed(const Iterate& iterate) {
   const Model& model = iterate.equation().problem().model;
   // A factor in time multiplies the table alone, so a kinked network must go through that too.
-  return iterate.equation().alpha_size() > 0 || model.known_law || model.time_factor;
+  return iterate.equation().alpha_size() > 0 || model.known_law || model.time_factor || model.positive ||
+         iterate.basis().joint();
 }
 
 }  // namespace
@@ -180,9 +201,9 @@ TrainedLaw::TrainedLaw(const Iterate& iterate, const Options& options)
       network_(iterate.basis().network(iterate.law)),
       first_parameters_(network_.parameters) {
   const LawBasis& basis = iterate.basis();
-  const int tables = iterate.equation().table_count();
-  table_ = {backend_, basis.grid().knots, basis.sink(), tables};
-  change_table_ = {backend_, basis.grid().knots, Vector::Zero(basis.sink().size()), tables};
+  table_ = basis.make_table(backend_, false);
+  change_table_ = basis.make_table(backend_, true);
+  watched_ = table_.law();
   knot_gradient_ = {backend_, table_.law().size()};
   // Clipping the weights is a projection only in their Euclidean metric.
   if (options.landweber.plain || is_bounded(options.weights)) {
@@ -191,18 +212,20 @@ TrainedLaw::TrainedLaw(const Iterate& iterate, const Options& options)
   }
   // The covariance of Matérn's process of order r - 1/2 is the Riesz map of H^r, here on the functions that
   // keep the pins.
-  const Matrix line = basis.process({.order = options.landweber.state_order - 0.5, .length = 0.1});
+  const Matrix& line =
+      basis.process({.order = options.landweber.state_order - 0.5, .length = basis.joint() ? 0.5 : 0.1});
   half_riesz_ =
       basis.to_output() *
       basis.pinned(basis.lift(line, basis.alphas().sobolev_scales(options.landweber.alpha_order))).factor;
 }
 
 Point TrainedLaw::point(const double* constants, Field diffusion_term) const {
-  return {.unknowns = iterate_.unknowns(),
-          .diffusion = constants,
-          .knots = iterate_.basis().grid().knots,
-          .table = table_.table(),
-          .diffusion_term = diffusion_term};
+  return iterate_.point(table_, constants, diffusion_term);
+}
+
+Vector TrainedLaw::watch_weights(const Survey& survey) const {
+  return iterate_.basis().joint() ? Vector::Ones(static_cast<Index>(watched_.size()))
+                                  : survey.table_occupancy();
 }
 
 Gradient TrainedLaw::gradient(Field fields) const {
@@ -221,8 +244,8 @@ Vector TrainedLaw::coefficients(const Vector& parameters) const {
   return basis.project(network(parameters)(basis.nodes()));
 }
 
-std::unique_ptr<TrainedLaw> train_law(const Iterate& iterate, const Options& options) {
-  if (is_mixed(iterate)) return std::make_unique<MixedLaw>(iterate, options);
+std::unique_ptr<TrainedLaw> train_law(const Iterate& iterate, const Options& options, const Survey& survey) {
+  if (is_mixed(iterate)) return std::make_unique<MixedLaw>(iterate, options, survey);
   return std::make_unique<ResidentLaw>(iterate, options);
 }
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "solve/iterate.hpp"
+#include "solve/survey.hpp"
 
 namespace pdeid {
 
@@ -18,11 +18,13 @@ class TrainedLaw {
   [[nodiscard]] Index size() const { return first_parameters_.size(); }
   /// The output layers are the last parameters.
   [[nodiscard]] Index output_start() const { return size() - iterate_.basis().to_output().rows(); }
-  /// f at the knots, as of the last `evaluate`.
-  [[nodiscard]] const Buffer<double>& at_knots() const { return table_.law(); }
+  /// Values whose squares, under these weights, add up to the mean square of f as of the last `evaluate`.
+  [[nodiscard]] const Buffer<double>& watched() const { return watched_; }
+  [[nodiscard]] Vector watch_weights(const Survey& survey) const;
   [[nodiscard]] virtual bool needs_host() const = 0;
 
-  virtual void evaluate(const double* scalars) = 0;
+  /// It may first move the parameters to the nearest that the law's structure allows.
+  virtual void evaluate(double* scalars) = 0;
   [[nodiscard]] virtual Point point(const double* constants, Field diffusion_term) const;
   [[nodiscard]] virtual Gradient gradient(Field fields) const;
   /// After the adjoint. Since that differentiates in h - f, the result points downhill. Returns what the
@@ -48,8 +50,9 @@ class TrainedLaw {
   LawTable table_;
   LawTable change_table_;
   Buffer<double> knot_gradient_;
+  Buffer<double> watched_;
 };
 
-std::unique_ptr<TrainedLaw> train_law(const Iterate& iterate, const Options& options);
+std::unique_ptr<TrainedLaw> train_law(const Iterate& iterate, const Options& options, const Survey& survey);
 
 }  // namespace pdeid

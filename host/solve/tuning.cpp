@@ -47,6 +47,61 @@ double uniform_weight(const Iterate& iterate, int experiment) {
   return metric.equation_weight / metric.kappa * static_cast<double>(iterate.op().grid().nodes());
 }
 
+/// The longest step between each two frames, and the first step.
+struct Steps {
+  Values longest;
+  double first = 0;
+};
+
+Steps steps_for(const Iterate& iterate, const Survey& survey, int m, double accuracy,
+                const Discretisation& discretisation) {
+  // A runaway iterate must not ask for unbounded memory.
+  constexpr double kMostSteps = 2000;
+  constexpr double kMostHalvings = 12;
+  const Schedule& current = iterate.op().schedules()[m];
+  const TrialSurvey& trial = survey.trials[m];
+  const double duration = current.times.back();
+  const Values& frame_times = iterate.equation().trials()[m].times;
+  const Samples& samples = iterate.samples[m];
+  const Model& model = iterate.equation().problem().model;
+  const double tolerance = std::max(0.1 * (samples.count > 0 ? samples.noise : samples.least_noise), 1e-5);
+  Values steps;
+  for (std::size_t frame = 1; frame < current.frame_levels.size(); ++frame) {
+    // The local error of a step is τ³ |u'''| / 12, and u''' is about u''² / u'.
+    double error = 0;
+    double travel = 0;
+    double reaction = 0;
+    for (int n = current.frame_levels[frame - 1]; n < current.frame_levels[frame]; ++n) {
+      const double step = current.times[n + 1] - current.times[n];
+      const double speed = std::max(trial.speed[n], survey.speed);
+      // The steps that are graded towards the start follow the state's own decay.
+      const double rate = std::min(trial.acceleration[n], trial.acceleration[n + 1]) / speed;
+      error +=
+          step * speed * square(frame == 1 ? std::min(rate, 2 / current.times[n + 1] + trial.slope) : rate);
+      travel += step * speed;
+      reaction = std::max(reaction, std::sqrt(square(trial.mean_slope[n]) + trial.slope_variance[n]));
+    }
+    // What is carried along does not forget its errors, so they must be small against the range of u.
+    if (!model.velocity.empty() || model.gradient != GradientInput::none)
+      travel = std::min(travel, frame_times[frame] - frame_times[frame - 1]);
+    const double longest = std::min({duration / kFewestSteps, 1 / reaction,
+                                     step_for_forcing(iterate.equation(), m, frame_times[frame - 1],
+                                                      frame_times[frame], survey.speed, tolerance),
+                                     std::sqrt(12 * accuracy * travel / error)});
+    steps.push_back(discretisation.time_steps ? 1.0 / *discretisation.time_steps
+                                              : std::max(longest, duration / kMostSteps));
+  }
+  const double stiffest = iterate.diffusion_of(m) * largest_eigenvalue(iterate.op().grid());
+  return {steps, std::max(2 / stiffest, steps[0] / std::exp2(kMostHalvings))};
+}
+
+/// The data's own weight for each node and unit of time.
+double own_density(const Iterate& iterate, int experiment, double misfit_weight) {
+  return sharpness(iterate.equation().trials()[experiment]) * misfit_weight *
+         iterate.samples[experiment].total_weight() / static_cast<double>(iterate.op().grid().nodes()) /
+         iterate.equation().trials()[experiment].times.back();
+}
+
 }  // namespace
 
 Schedule first_schedule(const Values& times, const Discretisation& discretisation) {
@@ -57,45 +112,17 @@ Schedule first_schedule(const Values& times, const Discretisation& discretisatio
 
 std::vector<Schedule> schedules_for(const Iterate& iterate, const Survey& survey, double accuracy,
                                     const Discretisation& discretisation) {
-  // A runaway iterate must not ask for unbounded memory.
-  constexpr double kMostSteps = 2000;
-  constexpr double kMostHalvings = 12;
+  const Equation& equation = iterate.equation();
   std::vector<Schedule> schedules;
-  for (int m = 0; m < iterate.equation().trial_count(); ++m) {
-    const Schedule& current = iterate.op().schedules()[m];
-    const TrialSurvey& trial = survey.trials[m];
-    const double duration = current.times.back();
-    const Values& frame_times = iterate.equation().trials()[m].times;
-    const double tolerance = std::max(0.1 * iterate.samples[m].noise, 1e-5);
-    Values steps;
-    for (std::size_t frame = 1; frame < current.frame_levels.size(); ++frame) {
-      // The local error of a step is τ³ |u'''| / 12, and u''' is about u''² / u'.
-      double error = 0;
-      double travel = 0;
-      double reaction = 0;
-      for (int n = current.frame_levels[frame - 1]; n < current.frame_levels[frame]; ++n) {
-        const double step = current.times[n + 1] - current.times[n];
-        const double speed = std::max(trial.speed[n], survey.speed);
-        // The steps that are graded towards the start follow the state's own decay.
-        const double rate = std::min(trial.acceleration[n], trial.acceleration[n + 1]) / speed;
-        error +=
-            step * speed * square(frame == 1 ? std::min(rate, 2 / current.times[n + 1] + trial.slope) : rate);
-        travel += step * speed;
-        reaction = std::max(reaction, std::sqrt(square(trial.mean_slope[n]) + trial.slope_variance[n]));
-      }
-      // What is carried along does not forget its errors, so they must be small against the range of u.
-      if (!iterate.equation().problem().model.velocity.empty())
-        travel = std::min(travel, frame_times[frame] - frame_times[frame - 1]);
-      const double longest = std::min({duration / kFewestSteps, 1 / reaction,
-                                       step_for_forcing(iterate.equation(), m, frame_times[frame - 1],
-                                                        frame_times[frame], survey.speed, tolerance),
-                                       std::sqrt(12 * accuracy * travel / error)});
-      steps.push_back(discretisation.time_steps ? 1.0 / *discretisation.time_steps
-                                                : std::max(longest, duration / kMostSteps));
+  for (int first = 0; first < equation.trial_count(); first += equation.species()) {
+    Steps steps = steps_for(iterate, survey, first, accuracy, discretisation);
+    for (int m = first + 1; m < first + equation.species(); ++m) {
+      const Steps own = steps_for(iterate, survey, m, accuracy, discretisation);
+      steps = {to_values(to_vector(steps.longest).cwiseMin(to_vector(own.longest))),
+               std::min(steps.first, own.first)};
     }
-    const double stiffest = iterate.diffusion_of(m) * largest_eigenvalue(iterate.op().grid());
-    schedules.push_back(
-        make_schedule(frame_times, steps, std::max(2 / stiffest, steps[0] / std::exp2(kMostHalvings))));
+    schedules.insert(schedules.end(), equation.species(),
+                     make_schedule(equation.trials()[first].times, steps.longest, steps.first));
   }
   return schedules;
 }
@@ -115,9 +142,14 @@ double sharpness(const Trial& trial) {
 }
 
 double data_density(const Iterate& iterate, int experiment, double misfit_weight) {
-  return sharpness(iterate.equation().trials()[experiment]) * misfit_weight *
-         iterate.samples[experiment].total_weight() / static_cast<double>(iterate.op().grid().nodes()) /
-         iterate.equation().trials()[experiment].times.back();
+  const int species = iterate.equation().species();
+  const int first = iterate.equation().first_in_group(experiment);
+  double sum = 0;
+  for (int m = first; m < first + species; ++m) {
+    sum += own_density(
+        iterate, m, misfit_weight * (iterate.samples[experiment].variance() / iterate.samples[m].variance()));
+  }
+  return sum / species;
 }
 
 double relative_equation_weight(const Iterate& iterate) {
@@ -162,10 +194,18 @@ std::vector<kernels::NormLevel> fitted_norm(const Iterate& iterate, const Survey
       levels[n] = {.rate = survey.trials[m].mean_slope[n],
                    .rate_variance = survey.trials[m].slope_variance[n]};
     }
-    for (int frame = 0; frame < std::ssize(schedule.frame_levels); ++frame) {
-      levels[schedule.frame_levels[frame]].mass = op.metrics()[m].misfit_weight *
-                                                  iterate.samples[m].frame_weights[frame] /
-                                                  static_cast<double>(op.grid().nodes());
+  }
+  for (int m = 0; m < iterate.equation().trial_count(); ++m) {
+    const std::vector<int>& levels = op.schedules()[m].frame_levels;
+    const Values& seen = iterate.equation().trials()[m].seen;
+    for (int s = 0; s < std::ssize(seen); ++s) {
+      for (int frame = 0; frame < std::ssize(levels); ++frame) {
+        kernels::Number& mass =
+            norm[op.level_bounds()[iterate.equation().first_in_group(m) + s] + levels[frame]].mass;
+        mass = mass.wide + square(seen[s]) * op.metrics()[m].misfit_weight *
+                               iterate.samples[m].frame_weights[frame] /
+                               static_cast<double>(op.grid().nodes());
+      }
     }
   }
   return norm;
@@ -175,8 +215,9 @@ Vector absorbed_noise(const Iterate& iterate) {
   const Operator& op = iterate.op();
   Vector absorbed = Vector::Zero(std::ssize(iterate.equation().diffusions()));
   for (int m = 0; m < iterate.equation().trial_count(); ++m) {
+    if (iterate.samples[m].count == 0) continue;
     const Metric& metric = op.metrics()[m];
-    const double beta = metric.equation_weight / data_density(iterate, m, metric.misfit_weight);
+    const double beta = metric.equation_weight / own_density(iterate, m, metric.misfit_weight);
     // A mode that decays at the rate b absorbs T / (2 β sqrt(1 + 1 / (β b))).
     const double each =
         op.schedules()[m].times.back() / (2 * beta * std::sqrt(1 + 1 / (beta * metric.kappa)));
@@ -202,22 +243,27 @@ double face_stiffness(const Survey& survey, double variance) {
 Matrix law_curvature(const Iterate& iterate, const Survey& survey) {
   const LawBasis& basis = iterate.basis();
   const Matrix& values = basis.at_knots();
-  const Matrix slopes = knot_slopes(basis.grid(), values);
+  const Matrix slopes = basis.joint() ? Matrix() : knot_slopes(basis.grid(), values);
   const int tables = iterate.equation().table_count();
-  Matrix mass = Matrix::Zero(values.rows(), tables);
+  Matrix mass = Matrix::Zero(survey.trials.front().occupancy.size(), tables);
   Matrix stiffness = mass;
   for (int m = 0; m < std::ssize(survey.trials); ++m) {
     const Metric& metric = iterate.op().metrics()[m];
     mass.col(m % tables) += uniform_weight(iterate, m) * survey.trials[m].occupancy;
-    stiffness.col(m % tables) +=
-        uniform_weight(iterate, m) * metric.diffusion / metric.kappa * survey.trials[m].steepness;
+    stiffness.col(m % tables) += uniform_weight(iterate, m) * metric.diffusion / metric.kappa *
+                                 (basis.joint() ? survey.trials[m].occupancy : survey.trials[m].steepness);
   }
-  const Matrix mixing = basis.alphas().mixing(iterate.constants);
+  const Matrix mixing = basis.mixing(iterate.constants);
   const Index size = basis.line_size();
   Matrix curvature = Matrix::Zero(basis.size(), basis.size());
   for (int table = 0; table < tables; ++table) {
-    const Matrix gram = values.transpose() * mass.col(table).asDiagonal() * values;
-    Matrix energy = gram + slopes.transpose() * stiffness.col(table).asDiagonal() * slopes;
+    const auto integrate = [&](const std::vector<Matrix>& means, const Matrix& at_knots,
+                               const Matrix& weights) {
+      return basis.joint() ? Matrix(weights.col(table).sum() * means[table / iterate.equation().species()])
+                           : Matrix(at_knots.transpose() * weights.col(table).asDiagonal() * at_knots);
+    };
+    const Matrix gram = integrate(survey.grams, values, mass);
+    Matrix energy = gram + integrate(survey.stiffnesses, slopes, stiffness);
     energy.diagonal().array() += 1e-12 * energy.trace();
     const Matrix line = gram * solve_symmetric(energy, gram);
     for (Index j = 0; j < mixing.rows(); ++j) {
@@ -234,17 +280,21 @@ Vector constant_curvatures(const Iterate& iterate, const Survey& survey) {
   const LawBasis& basis = iterate.basis();
   Vector curvature = Vector::Zero(std::ssize(iterate.constants));
   for (int i = 0; i < iterate.equation().alpha_size(); ++i) {
-    const Matrix slopes = basis.at_knots() * basis.alpha_slopes(iterate.law, iterate.constants, i);
+    const Matrix slopes = basis.alpha_slopes(iterate.law, iterate.constants, i);
     for (int m = 0; m < iterate.equation().trial_count(); ++m) {
-      curvature(iterate.equation().trials()[m].alpha + i) =
-          uniform_weight(iterate, m) * survey.trials[m].occupancy.dot(slopes.col(m).cwiseAbs2());
+      const Vector& occupancy = survey.trials[m].occupancy;
+      const Vector line = slopes.col(m);
+      curvature(iterate.equation().trials()[m].alpha + i) +=
+          uniform_weight(iterate, m) *
+          (basis.joint() ? occupancy.sum() * line.dot(survey.grams[m / iterate.equation().species()] * line)
+                         : occupancy.dot((basis.at_knots() * line).cwiseAbs2()));
     }
   }
   for (int m = 0; m < iterate.equation().trial_count(); ++m) {
     const Metric& metric = iterate.op().metrics()[m];
     const TrialSurvey& trial = survey.trials[m];
     const double steepness = trial.steepness.sum();
-    const double spread = trial.occupancy.sum() * (trial.mean_square - square(trial.mean)) + 1e-12;
+    const double spread = std::max(trial.spread(), 0.0) + 1e-12;
     curvature(iterate.equation().trials()[m].diffusion) +=
         2 * metric.equation_weight * static_cast<double>(iterate.op().grid().nodes()) * square(steepness) /
         (metric.diffusion * steepness + metric.kappa * spread);

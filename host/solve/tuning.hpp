@@ -35,7 +35,8 @@ inline bool far_apart(double a, double b, double factor) {
 
 /// How much harder than a value an observation can pull on its nodes, as a difference does. At least one.
 double sharpness(const Trial& trial);
-/// The data's weight for each node and unit of time, which β is relative to.
+/// The data's weight for each node and unit of time, which β is relative to. It is the mean over a
+/// system's species, whose equations act on each other and so weigh alike.
 double data_density(const Iterate& iterate, int experiment, double misfit_weight);
 
 /// The first experiment's equation weight over that density: β as the options give it.

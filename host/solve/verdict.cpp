@@ -8,14 +8,14 @@ namespace {
 /// The root mean square, over the state, of the law's standard deviation, relative to the rates in the data.
 double relative_uncertainty(const Iterate& iterate, const Survey& survey, const Matrix& covariance) {
   const LawBasis& basis = iterate.basis();
-  const Vector occupancy = survey.table_occupancy();
-  Vector variances(occupancy.size());
-  for (int table = 0; table < survey.tables; ++table) {
-    variances.segment(table * basis.sink().size(), basis.sink().size()) =
-        law_variances(iterate, basis.grid().positions, table, covariance);
-  }
-  const double size = std::max(std::sqrt(occupancy.dot(iterate.law_at_knots().cwiseAbs2())), survey.speed);
-  return std::sqrt(occupancy.dot(variances)) / size;
+  const Matrix points = basis.joint() ? survey.sites(Eigen::seq(0, Eigen::last, 7), Eigen::all)
+                                      : Matrix(basis.grid().positions);
+  Matrix variances(points.rows(), survey.tables);
+  for (int table = 0; table < survey.tables; ++table)
+    variances.col(table) = law_variances(iterate, points, table, covariance);
+  const double variance =
+      basis.joint() ? variances.mean() : survey.table_occupancy().dot(variances.reshaped());
+  return std::sqrt(variance) / std::max(std::sqrt(mean_square_law(iterate, survey)), survey.speed);
 }
 
 void warn_of_diffusions(const Iterate& iterate, const Matrix& covariance, Summary& summary) {
@@ -45,7 +45,7 @@ std::string describe_residuals(const NoiseReport& noise, double unit) {
 void judge(const Iterate& iterate, const Survey& survey, const NoiseReport& noise, Outcome& outcome) {
   Summary& summary = outcome.summary;
   const auto unit = [&](std::size_t m) {
-    return iterate.equation().scaling().range * iterate.equation().trials()[m].data_unit;
+    return iterate.equation().scaling(static_cast<int>(m)).range * iterate.equation().trials()[m].data_unit;
   };
   summary.residual_correlation = noise.neighbour_correlation;
   summary.outlier_share = noise.outlier_share;
@@ -84,8 +84,9 @@ void judge(const Iterate& iterate, const Survey& survey, const NoiseReport& nois
     const Samples& samples = iterate.samples[m];
     if (!samples.given_noise || samples.noise == samples.given_noise) continue;
     summary.warnings.push_back(
-        fmt::format("The noise of experiment {} is {:.3g}, above the given {:.3g}, so that was not used.", m,
-                    samples.noise * unit(m), *samples.given_noise * unit(m)));
+        fmt::format("The noise of {} is {:.3g}, above the given {:.3g}, so that was not used.",
+                    entry_name(iterate.equation().problem(), m), samples.noise * unit(m),
+                    *samples.given_noise * unit(m)));
   }
   if (noise.outlier_share > 1e-3) {
     summary.warnings.push_back(

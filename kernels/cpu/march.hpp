@@ -63,12 +63,14 @@ PDEID_VECTORISED void march_tile(const Stage& shared_stage, int segment_index, I
       TablePosition<L> positions[kTilePacks];
       for (int p = 0; p < packs; ++p) positions[p] = kernel.position(places[p]);
       for (int p = 0; p < packs; ++p) {
-        if constexpr (std::is_same_v<Stage, Adjoint>) {
+        if constexpr (Spreads<Stage>) {
           kernel.step(places[p], carries[p], slice_sums, spread, positions[p]);
         } else {
           kernel.step(places[p], carries[p], slice_sums, positions[p]);
         }
       }
+    } else if constexpr (Spreads<Stage>) {
+      for (int p = 0; p < packs; ++p) kernel.step(places[p], carries[p], slice_sums, spread);
     } else {
       for (int p = 0; p < packs; ++p) kernel.step(places[p], carries[p], slice_sums);
     }
@@ -110,7 +112,9 @@ void march(Crew& crew, Stage stage, MarchScratch<Real>& scratch) {
   if constexpr (std::is_same_v<Stage, Adjoint>) {
     scratch.edges[0].attach(stage.transposed.axes[0], domain.shape.extent[0]);
     scratch.edges[1].attach(stage.face_terms.axes[0], domain.shape.extent[0]);
-    if (stage.knot_gradient != nullptr) intervals = stage.knots.intervals;
+  }
+  if constexpr (Spreads<Stage>) {
+    if (stage.knot_gradient != nullptr) intervals = stage.spread_count() - 3;
   }
   const Index knots = intervals + 3;
   scratch.spreads.resize(crew.size());
@@ -131,7 +135,7 @@ void march(Crew& crew, Stage stage, MarchScratch<Real>& scratch) {
   if constexpr (kSums > 0) {
     if (stage.sums != nullptr) add_by_group(stage, scratch.task_sums, tiles);
   }
-  if constexpr (std::is_same_v<Stage, Adjoint>) {
+  if constexpr (Spreads<Stage>) {
     if (intervals > 0) add_rows(scratch.thread_knots, knots, stage.knot_gradient);
   }
 }

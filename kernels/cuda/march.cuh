@@ -16,8 +16,14 @@ namespace pdeid::kernels::cuda {
 constexpr int kMarchThreads = 128;
 /// The blocks that must fit on a multiprocessor. With more, registers would spill.
 template <class Stage>
-constexpr int kResidentBlocks =
-    std::is_same_v<Stage, TransportAdjoint> ? 2 : (std::is_same_v<Stage, Adjoint> ? 3 : 5);
+constexpr int kResidentBlocks = std::is_same_v<Stage, Adjoint> ? 3 : 5;
+template <class Stage>
+  requires requires(const Stage& stage) { stage.terms; }
+constexpr int kResidentBlocks<Stage> = 2;
+template <>
+inline constexpr int kResidentBlocks<React<JointForm::table>> = 4;
+template <>
+inline constexpr int kResidentBlocks<ReactAdjoint<JointForm::table>> = 3;
 
 struct MarchPlan {
   /// The tasks in each segment.
@@ -54,10 +60,11 @@ __device__ __forceinline__ void march_task(const Stage& stage, const MarchPlan& 
   };
 
   if (has_pack) kernel.start(place, carry);
-  if constexpr (std::is_same_v<Stage, Adjoint>) {
+  if constexpr (Spreads<Stage>) {
     for (int begin = segment.begin; begin < segment.end; begin += kSpreadSlices) {
       const int end = begin + kSpreadSlices < segment.end ? begin + kSpreadSlices : segment.end;
-      spread.choose_scale(stage, {segment.group, begin, end}, place, has_pack);
+      if (plan.spread.knots > 0)
+        spread.choose_scale(has_pack ? kernel.largest_share(place, begin, end) : 0, end - begin);
       walk(begin, end, spread);
       spread.flush();
     }
@@ -117,14 +124,14 @@ void march(Stream& stream, const Stage& stage) {
 
   double* sums = nullptr;
   if constexpr (kSums > 0) sums = stage.sums;
-  if constexpr (std::is_same_v<Stage, Adjoint>) plan.spread = plan_spread<Real>(stage, threads);
+  if constexpr (Spreads<Stage>) plan.spread = plan_spread<Real>(stage, threads);
   const Index spread_size = blocks * plan.spread.knots;
   plan.spread.rows = static_cast<double*>(stream.scratch(sizeof(double) * (spread_size + tasks * kSums)));
   if (sums != nullptr) plan.task_sums = plan.spread.rows + spread_size;
 
   stream.launch(march_kernel<Real, Stage>, {blocks, threads, plan.spread.shared_bytes}, stage, plan);
   PartialSums knot_sums;
-  if constexpr (std::is_same_v<Stage, Adjoint>) {
+  if constexpr (Spreads<Stage>) {
     knot_sums = {stage.knot_gradient, plan.spread.rows, plan.spread.knots, blocks};
   }
   add_rows(stream, std::max(tasks / domain.group_count, knot_sums.rows_each),

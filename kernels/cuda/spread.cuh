@@ -50,17 +50,17 @@ struct SpreadPlan {
   double* rows = nullptr;
 };
 
-template <class Real>
-SpreadPlan plan_spread(const Adjoint& stage, int threads) {
+template <class Real, Spreads Stage>
+SpreadPlan plan_spread(const Stage& stage, int threads) {
   constexpr Index kMostBins = (32 << 10) / sizeof(typename FixedPoint<Real>::Bin);
   if (stage.knot_gradient == nullptr) return {};
-  SpreadPlan plan{.knots = stage.knots.count(), .copies = kWarp};
+  SpreadPlan plan{.knots = stage.spread_count(), .copies = kWarp};
   if (plan.knots > kMostBins) {
     throw std::invalid_argument("the table has " + std::to_string(plan.knots) + " knots, but the GPU takes " +
                                 std::to_string(kMostBins) + " at most");
   }
   // More bins than points would take longer to flush than to fill.
-  const Index points = Index{threads} * Lanes<Real>::kWidth * stage.timeline.domain.longest_segment;
+  const Index points = Index{threads} * Lanes<Real>::kWidth * domain_of(stage).longest_segment;
   while (plan.copies > 1 && plan.knots * plan.copies > std::min(kMostBins, points)) plan.copies /= 2;
   plan.shared_bytes = sizeof(typename FixedPoint<Real>::Bin) * plan.knots * plan.copies;
   return plan;
@@ -79,31 +79,11 @@ class Spread {
     for (int knot = threadIdx.x; knot < plan_.knots; knot += blockDim.x) row()[knot] = 0;
   }
 
-  /// For these slices. No share exceeds the largest multiplier of the steps that they take part in, so no bin
-  /// can overflow. A multiplier that is not finite makes the scale zero, and the sums NaN.
-  __device__ void choose_scale(const Adjoint& stage, const Segment& slices, const Place& place,
-                               bool has_pack) {
-    if (plan_.knots == 0) return;
-    const Run& run = stage.timeline.runs[slices.group];
-    const Index points = stage.timeline.domain.shape.points();
-    const int first = slices.begin == run.first_level ? slices.begin + 1 : slices.begin;
-    const int end = slices.end == run.end_level ? slices.end : slices.end + 1;
-    Real largest = 0;
-    for (int slice = first; has_pack && slice < end; ++slice) {
-      const auto multiplier = L::load(stage.multiplier.as<Real>(slice * points + place.offset));
-      PDEID_UNROLL
-      for (int lane = 0; lane < L::kWidth; ++lane) {
-        largest = std::isnan(multiplier[lane]) ? INFINITY : std::fmax(largest, std::fabs(multiplier[lane]));
-      }
-    }
-    Real factor = 0;
-    for (int slice = slices.begin; slice < slices.end; ++slice) {
-      factor = std::fmax(factor, stage.timeline.levels[slice].reaction_factor.as<Real>());
-    }
-    largest *= factor;
+  /// For some slices, in none of which this thread has a share above `largest`, so that no bin can overflow.
+  /// An infinite one makes the scale zero, and the sums NaN.
+  __device__ void choose_scale(Real largest, int slices) {
     const auto larger = [](double a, double b) { return a > b ? a : b; };
-    const int most_shares =
-        static_cast<int>(blockDim.x) / plan_.copies * L::kWidth * (slices.end - slices.begin);
+    const int most_shares = static_cast<int>(blockDim.x) / plan_.copies * L::kWidth * slices;
     scale_ = static_cast<Real>(Fixed::kCapacity / most_shares /
                                larger(reduce_block(largest, larger), Fixed::kSmallest));
   }

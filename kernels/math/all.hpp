@@ -2,6 +2,7 @@
 
 #include "kernels/math/adjoint.hpp"
 #include "kernels/math/compare.hpp"
+#include "kernels/math/joint_law.hpp"
 #include "kernels/math/network.hpp"
 #include "kernels/math/penalties.hpp"
 #include "kernels/math/residual.hpp"

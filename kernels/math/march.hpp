@@ -12,7 +12,10 @@
 //
 // March<Stage, L> is built once for each segment. The back end calls `start` for each pack, then `enter` for
 // each slice and `step` for each pack in it, then `finish`. A march that reads the table also has `position`,
-// which a back end may call ahead of time and pass to `step`.
+// which a back end may call ahead of time and pass to `step`. A march that spreads takes the back end's bins
+// in `step`, and has `largest_share`, which bounds what a pack adds to one bin in one of some slices.
+
+#include <cmath>
 
 #include "kernels/stages.hpp"
 
@@ -47,6 +50,9 @@ constexpr int kSumsOf = 0;
 template <class Stage>
   requires requires { Stage::kSums; }
 constexpr int kSumsOf<Stage> = Stage::kSums;
+
+template <class Stage>
+concept Spreads = requires(const Stage& stage) { stage.spread_count(); };
 
 template <class Stage, class L>
 class March;
@@ -87,6 +93,18 @@ class MarchBase {
     L::store(address(field, slice, place), value);
   }
   [[nodiscard]] PDEID_POINT static Real real(const Number& number) { return number.as<Real>(); }
+
+  /// The largest of `largest` and the magnitudes in these slices. NaN counts as infinite.
+  [[nodiscard]] PDEID_POINT Real largest_in(Field field, const Place& place, int begin, int end,
+                                            Real largest) const {
+    for (int slice = begin; slice < end; ++slice) {
+      const Pack values = load(field, slice, place);
+      PDEID_UNROLL
+      for (int lane = 0; lane < L::kWidth; ++lane)
+        largest = std::isnan(values[lane]) ? INFINITY : std::fmax(largest, std::fabs(values[lane]));
+    }
+    return largest;
+  }
 
   const Stage& stage_;
   int segment_index_;

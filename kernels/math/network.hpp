@@ -64,6 +64,17 @@ PDEID_POINT Value activation_slope(Unit unit, Value a) {
   }
 }
 
+template <class L>
+PDEID_POINT typename L::Pack activated(Unit unit, typename L::Pack z) {
+  if constexpr (requires { typename L::Functions; }) {
+    z = activate<typename L::Pack, typename L::Functions>(unit, z);
+  } else {
+    PDEID_UNROLL
+    for (int lane = 0; lane < L::kWidth; ++lane) z[lane] = activate<typename L::Real>(unit, z[lane]);
+  }
+  return z;
+}
+
 /// Scratch holds every unit's activations and then two layers of derivatives, each as a row of `packs` packs.
 PDEID_POINT int scratch_rows(const NetworkLayout& layout) {
   return layout.units + 2 * layout.widest;
@@ -104,16 +115,6 @@ class NetworkTile {
  private:
   [[nodiscard]] PDEID_POINT Real* at(Field field, int pack) const {
     return field.as<Real>(first_ + Index{pack} * L::kWidth);
-  }
-
-  PDEID_POINT static Pack activated(Unit unit, Pack z) {
-    if constexpr (kWholePacks) {
-      z = activate<Pack, typename L::Functions>(unit, z);
-    } else {
-      PDEID_UNROLL
-      for (int lane = 0; lane < L::kWidth; ++lane) z[lane] = activate<Real>(unit, z[lane]);
-    }
-    return z;
   }
 
   PDEID_POINT static Pack times_slope(Pack factor, Unit unit, const Pack& a) {
@@ -157,7 +158,7 @@ class NetworkTile {
       weighted_sums(weights + unit * layer.inputs, 1, inputs + item % packs_, layer.inputs, sums);
       const Real bias = weights[layer.outputs * layer.inputs + unit];
       for (int g = 0; g < kGroup; ++g)
-        inputs[layer.inputs * packs_ + item + g] = activated(layer.unit, sums[g] + bias);
+        inputs[layer.inputs * packs_ + item + g] = activated<L>(layer.unit, sums[g] + bias);
     }
   }
 

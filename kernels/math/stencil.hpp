@@ -1,5 +1,7 @@
 #pragma once
 
+#include <type_traits>
+
 #include "kernels/math/march.hpp"
 
 namespace pdeid::kernels {
@@ -26,28 +28,43 @@ PDEID_POINT Pack apply_bulk(const AxisStencil& axis, const Pack& centre, Read at
   return axis.farthest.narrow == 0 ? sum : sum + axis.farthest.as<Real>() * pair(3);
 }
 
-/// The stencil at the pack that `values` points to. Without `kBulk`, the bulk rows are taken to be zero.
-template <class L, bool kBulk = true>
+/// The stencil at a pack. The source is a pointer to the pack's values, or an expression of several fields:
+/// `source(at, here)`, where both read such a pointer, at a neighbour and at the point itself. Without
+/// `kBulk`, the bulk rows are taken to be zero.
+template <class L, bool kBulk = true, class Source>
 PDEID_POINT typename L::Pack apply_stencil(const Stencil& stencil, const Shape& shape, const Place& place,
-                                           const typename L::Real* values) {
+                                           Source source) {
   using Real = typename L::Real;
   using Pack = typename L::Pack;
-  const Pack centre = L::load(values);
+  const auto read = [&](auto at, [[maybe_unused]] auto here) {
+    if constexpr (std::is_pointer_v<Source>) {
+      return at(source);
+    } else {
+      return source(at, here);
+    }
+  };
+  const auto here = [](const Real* values) { return L::load(values); };
+  const Pack centre = read(here, here);
   const AxisStencil& fastest = stencil.axes[0];
 
   Pack sum = L::all(0);
   if constexpr (kBulk) {
-    sum = apply_bulk<Real>(fastest, centre, [&](int offset) { return L::load_shifted(values + offset); });
+    sum = apply_bulk<Real>(fastest, centre, [&](int offset) {
+      return read([&](const Real* values) { return L::load_shifted(values + offset); }, here);
+    });
   }
   if (!fastest.all_bulk(place.at[0], L::kWidth)) {
-    if constexpr (requires { &L::apply_edge; }) {
-      sum = L::apply_edge(fastest, place.at[0], values, sum);
+    if constexpr (std::is_pointer_v<Source> && requires { &L::apply_edge; }) {
+      sum = L::apply_edge(fastest, place.at[0], source, sum);
     } else {
       PDEID_UNROLL
       for (int lane = 0; lane < L::kWidth; ++lane) {
         if (fastest.is_explicit(place.at[0] + lane)) {
-          sum[lane] = apply_row<Real>(explicit_row(fastest, place.at[0] + lane), values[lane],
-                                      [&](int offset) { return values[lane + offset]; });
+          const auto at = [&](int offset) {
+            return read([&](const Real* values) { return values[lane + offset]; },
+                        [&](const Real* values) { return values[lane]; });
+          };
+          sum[lane] = apply_row<Real>(explicit_row(fastest, place.at[0] + lane), at(0), at);
         }
       }
     }
@@ -57,7 +74,9 @@ PDEID_POINT typename L::Pack apply_stencil(const Stencil& stencil, const Shape& 
   for (int a = 1; a < 3; ++a) {
     if (a < shape.dimensions) {
       const AxisStencil& axis = stencil.axes[a];
-      const auto at = [&](int offset) { return L::load(values + offset * shape.stride(a)); };
+      const auto at = [&](int offset) {
+        return read([&](const Real* values) { return L::load(values + offset * shape.stride(a)); }, here);
+      };
       if (place.at[a] < axis.bulk_begin || place.at[a] >= axis.bulk_end) {
         sum = sum + apply_row<Real>(explicit_row(axis, place.at[a]), centre, at);
       } else if constexpr (kBulk) {

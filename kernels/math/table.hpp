@@ -29,14 +29,29 @@ struct TableValue {
   typename L::Pack slope;
 };
 
+/// The coefficients of the cubic through the values at four knots, in the share of the way from the second to
+/// the third.
+template <class Real, class Value>
+PDEID_POINT void cubic_through(const Value (&v)[4], Value (&c)[4]) {
+  c[0] = v[1];
+  c[2] = (v[0] + v[2]) / Real{2} - v[1];
+  c[3] = (v[3] - v[0]) / Real{6} + (v[1] - v[2]) / Real{2};
+  c[1] = v[2] - v[1] - c[2] - c[3];
+}
+
 template <class L>
-PDEID_POINT TableValue<L> gather(const Knots& knots, Field table, const TablePosition<L>& position) {
+PDEID_POINT TableValue<L> cubic_at(const typename L::Pack (&c)[4], const Knots& knots,
+                                   const typename L::Pack& t) {
   using Real = typename L::Real;
-  typename L::Pack c[4];
-  L::gather(table.as<Real>(), position.interval, c);
-  const auto& t = position.t;
   return {c[0] + t * (c[1] + t * (c[2] + t * c[3])),
           (c[1] + t * (Real{2} * c[2] + Real{3} * t * c[3])) * knots.inverse_spacing.as<Real>()};
+}
+
+template <class L>
+PDEID_POINT TableValue<L> gather(const Knots& knots, Field table, const TablePosition<L>& position) {
+  typename L::Pack c[4];
+  L::gather(table.as<typename L::Real>(), position.interval, c);
+  return cubic_at<L>(c, knots, position.t);
 }
 
 /// c + h' - f' at a pack of the state. The stage is a Residual or an Adjoint.
@@ -80,13 +95,10 @@ PDEID_POINT void run_item(const Tabulate& stage, int interval) {
     v[k] = (stage.sink != nullptr ? stage.sink[interval + k] : 0) -
            (stage.law != nullptr ? stage.law[interval + k] : 0);
   }
-  const double quadratic = (v[0] + v[2]) / 2 - v[1];
-  const double cubic = (v[3] - v[0]) / 6 + (v[1] - v[2]) / 2;
-  Real* piece = stage.table.as<Real>(Index{4} * interval);
-  piece[0] = static_cast<Real>(v[1]);
-  piece[1] = static_cast<Real>(v[2] - v[1] - quadratic - cubic);
-  piece[2] = static_cast<Real>(quadratic);
-  piece[3] = static_cast<Real>(cubic);
+  double cubic[4];
+  cubic_through<double>(v, cubic);
+  PDEID_UNROLL
+  for (int k = 0; k < 4; ++k) *stage.table.as<Real>(Index{4} * interval + k) = static_cast<Real>(cubic[k]);
 }
 
 }  // namespace pdeid::kernels

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/math/stencil.hpp"
+#include "kernels/math/medium.hpp"
 #include "kernels/math/table.hpp"
 
 namespace pdeid::kernels {
@@ -36,6 +36,24 @@ PDEID_POINT typename L::Pack apply_slope(const AxisSlope& slope, int axis, const
   }
   return sum;
 }
+
+template <class L>
+class March<Differentiate, L> : public MarchBase<Differentiate, L> {
+  using Base = MarchBase<Differentiate, L>;
+  using Base::load, Base::slice_, Base::stage_;
+
+ public:
+  using Base::Base;
+
+  PDEID_POINT void step(const Place& place, typename Base::Carry& /*carry*/,
+                        typename L::Pack* /*sums*/) const {
+    auto out = this->real(stage_.scale) * apply_slope<L>(stage_.slope, stage_.axis, stage_.domain.shape,
+                                                         place, this->address(stage_.in, slice_, place));
+    if (stage_.factor) out = out * load(stage_.factor, slice_, place);
+    if (stage_.base) out = out + load(stage_.base, slice_, place);
+    this->store(stage_.out, slice_, place, out);
+  }
+};
 
 template <class L>
 class March<Kirchhoff, L> : public MarchBase<Kirchhoff, L> {
@@ -80,6 +98,17 @@ class TransportMarch : public MarchBase<Stage, L> {
     return locate<L>(terms_.knots, this->load(terms_.unknowns, this->slice_, place));
   }
 
+  [[nodiscard]] PDEID_POINT Medium<L> medium(const Place& place) const {
+    return {shape(), place, this->address(terms_.medium, 0, place)};
+  }
+  [[nodiscard]] PDEID_POINT const Real* potential(const Place& place) const {
+    return this->address(terms_.potential, this->slice_, place);
+  }
+  [[nodiscard]] PDEID_POINT Pack lift(const Place& place) const {
+    const int slice = terms_.timeline.levels[this->slice_].lift_slice;
+    return slice != kNone ? this->load(terms_.lift, slice, place) : L::all(0);
+  }
+
   /// The terms that g multiplies.
   [[nodiscard]] PDEID_POINT Pack timed_terms(const Place& place) const {
     Pack sum = L::all(0);
@@ -97,6 +126,7 @@ template <class L>
 class March<Transport, L> : public TransportMarch<Transport, L> {
   using Base = TransportMarch<Transport, L>;
   using Base::address, Base::load, Base::real, Base::shape, Base::slice_, Base::stage_, Base::terms_;
+  using Real = typename L::Real;
   using Pack = typename L::Pack;
 
  public:
@@ -105,11 +135,7 @@ class March<Transport, L> : public TransportMarch<Transport, L> {
   PDEID_POINT void step(const Place& place, typename Base::Carry& /*carry*/, Pack* /*sums*/) const {
     Pack rate = stage_.base ? load(stage_.base, slice_, place) : L::all(0);
     if (terms_.diffuses) {
-      Pack term = apply_stencil<PlainLanes<L>>(stage_.laplacian, shape(), place,
-                                               address(stage_.potential, slice_, place));
-      const int lift_slice = terms_.timeline.levels[slice_].lift_slice;
-      if (!stage_.direction && lift_slice != kNone) term = term + load(stage_.lift, lift_slice, place);
-      term = this->diffusion_factor() * term;
+      const Pack term = diffused(place);
       if (!stage_.direction) this->store(terms_.diffusion_term, slice_, place, term);
       rate = rate - this->diffusion_ * term;
     }
@@ -127,6 +153,23 @@ class March<Transport, L> : public TransportMarch<Transport, L> {
     }
     this->store(stage_.out, slice_, place, rate);
   }
+
+ private:
+  /// g (A K(u) + lift), or its change but for that through g.
+  [[nodiscard]] PDEID_POINT Pack diffused(const Place& place) const {
+    const Real* values =
+        stage_.direction ? address(stage_.potential_change, slice_, place) : this->potential(place);
+    const Pack lift = stage_.direction ? L::all(0) : this->lift(place);
+    const Real factor = this->diffusion_factor();
+    if (!terms_.medium)
+      return factor * (apply_stencil<PlainLanes<L>>(terms_.laplacian, shape(), place, values) + lift);
+    const Pack term = factor * this->medium(place).apply(terms_.laplacian, values, lift);
+    if (!stage_.direction || terms_.medium_slice == kNone) return term;
+    const Real* change = address(stage_.direction, terms_.medium_slice, place);
+    return term + Real{0.5} * L::load(change) * load(terms_.diffusion_term, slice_, place) +
+           factor * this->medium(place).change(terms_.laplacian, this->potential(place), this->lift(place),
+                                               change);
+  }
 };
 
 template <class L>
@@ -139,16 +182,28 @@ class March<TransportAdjoint, L> : public TransportMarch<TransportAdjoint, L> {
  public:
   using Base::Base;
 
-  PDEID_POINT void step(const Place& place, typename Base::Carry& /*carry*/, Pack* sums) const {
+  struct Carry {
+    typename Medium<L>::RowSums row_sums;
+    Pack in_medium;
+  };
+
+  PDEID_POINT void start(const Place& place, Carry& carry) const {
+    carry = {{L::all(0), L::all(0)}, L::all(0)};
+    if (terms_.medium) carry.row_sums = this->medium(place).row_sums(terms_.laplacian);
+  }
+
+  PDEID_POINT void step(const Place& place, Carry& carry, Pack* sums) const {
     const Real* mean = this->address(stage_.mean, slice_, place);
     Pack gradient = load(stage_.gradient, slice_, place);
     if (terms_.diffuses) {
       Pack pull = (this->diffusion_ * this->diffusion_factor()) *
-                  apply_stencil<PlainLanes<L>>(stage_.laplacian, shape(), place, mean);
+                  (terms_.medium ? this->medium(place).transpose(stage_.transposed, carry.row_sums, mean)
+                                 : apply_stencil<PlainLanes<L>>(stage_.transposed, shape(), place, mean));
+      if (terms_.medium_slice != kNone) carry.in_medium = carry.in_medium + in_medium(place, carry, mean);
       // The padding must stay out of the sums.
       PDEID_UNROLL
       for (int lane = 0; lane < L::kWidth; ++lane) {
-        if (place.at[0] + lane >= stage_.laplacian.axes[0].size) pull[lane] = 0;
+        if (place.at[0] + lane >= terms_.laplacian.axes[0].size) pull[lane] = 0;
       }
       if (terms_.potential_table) pull = through_potential(place, pull, sums + TransportAdjoint::kShape);
       gradient = gradient + pull;
@@ -173,7 +228,21 @@ class March<TransportAdjoint, L> : public TransportMarch<TransportAdjoint, L> {
     this->store(stage_.gradient, slice_, place, gradient);
   }
 
+  PDEID_POINT void finish(const Place& place, const Carry& carry) const {
+    if (terms_.medium_slice == kNone) return;
+    this->store(stage_.partials, Index{this->segment_index_} * Adjoint::kPartials + Adjoint::kMedium, place,
+                carry.in_medium);
+  }
+
  private:
+  [[nodiscard]] PDEID_POINT Pack in_medium(const Place& place, const Carry& carry, const Real* mean) const {
+    return this->diffusion_ *
+           (Real{0.5} * L::load(mean) * load(terms_.diffusion_term, slice_, place) +
+            this->diffusion_factor() * this->medium(place).change_transpose(stage_.transposed, carry.row_sums,
+                                                                            this->potential(place),
+                                                                            this->lift(place), mean));
+  }
+
   /// From a gradient in K(u) to that in u, and in K's coefficients.
   [[nodiscard]] PDEID_POINT Pack through_potential(const Place& place, const Pack& pull, Pack* sums) const {
     const TablePosition<L> position = this->state_position(place);

@@ -33,7 +33,7 @@ class March<Product, L> : public MarchBase<Product, L> {
   using Base::Base;
 
   PDEID_POINT void step(const Place& place, typename Base::Carry& /*carry*/, typename L::Pack* sums) const {
-    const auto product = load(stage_.x, slice_, place) * load(stage_.y, slice_, place);
+    const auto product = load(stage_.x, slice_, place) * load(stage_.y, stage_.y_repeats ? 0 : slice_, place);
     sums[Product::kDot] = sums[Product::kDot] + product;
     if (stage_.out) this->store(stage_.out, slice_, place, product);
   }
@@ -52,7 +52,7 @@ class March<Collect, L> : public MarchBase<Collect, L> {
     if (stage_.adds && stage_.starts[slice_] == stage_.starts[slice_ + 1]) return;
     auto sum = stage_.adds ? this->load(stage_.out, slice_, place) : L::all(0);
     for (int source = stage_.starts[slice_]; source < stage_.starts[slice_ + 1]; ++source) {
-      sum = sum + this->load(stage_.in, stage_.sources[source], place);
+      sum = sum + this->real(stage_.factor) * this->load(stage_.in, stage_.sources[source], place);
     }
     this->store(stage_.out, slice_, place, sum);
   }

@@ -145,7 +145,7 @@ struct Experiment {
   /// Says that the data are Poisson counts times this, and makes the misfit Kullback-Leibler's.
   std::optional<double> count_unit;
   /// In a system, says that the data are of the sum of the species with these weights, and not of this
-  /// entry's own. That one's weight must not be zero.
+  /// entry's own. That one's weight must be positive.
   std::vector<double> sum;
 };
 

@@ -1,0 +1,277 @@
+#pragma once
+
+#include "kernels/math/network.hpp"
+#include "kernels/math/table.hpp"
+
+namespace pdeid::kernels {
+
+/// Calls visit(i) for i below `count`, in a loop that unrolls, so that arrays indexed by i stay in registers.
+template <int kMost, class Visit>
+PDEID_POINT void for_each_below(int count, Visit visit) {
+  PDEID_UNROLL
+  for (int i = 0; i < kMost; ++i) {
+    if (i < count) visit(i);
+  }
+}
+
+/// A joint law at one pack of inputs. `add_value` adds a table's outputs, `add_change` those of a table of
+/// changes and of a change of the inputs, and `pull_back` is the transpose of that.
+template <JointForm kForm, class L>
+class JointPoint;
+
+/// Cubic Lagrange interpolation in both inputs.
+template <class L>
+class JointPoint<JointForm::table, L> {
+  using Real = typename L::Real;
+  using Pack = typename L::Pack;
+
+ public:
+  static constexpr int kMost = 2;
+  using Packs = Pack[kMost];
+
+  PDEID_POINT JointPoint(const JointTerms& terms, const Packs& inputs)
+      : terms_(terms),
+        row_(terms.layout.knots[0].count()),
+        along_(locate<L>(terms.layout.knots[0], inputs[0])),
+        across_(locate<L>(terms.layout.knots[1], inputs[1])),
+        corner_(Real{0} -
+                ((L::all(0) - along_.interval) + static_cast<Real>(row_) * (L::all(0) - across_.interval))) {
+    along_.interval = L::floor(corner_);
+    knot_shares<L>(across_.t, L::all(1), rows_);
+  }
+
+  PDEID_POINT void add_value(Field table, Packs& out) const {
+    for_each_below<kMost>(terms_.species, [&](int s) {
+      for_each_below<4>(4, [&](int j) { out[s] = out[s] + rows_[j] * in_row(table, s, j).value; });
+    });
+  }
+
+  PDEID_POINT void add_change(Field table_change, const Packs& changes, Packs& out) const {
+    add_value(table_change, out);
+    for_each_below<kMost>(terms_.species, [&](int s) {
+      Packs slopes;
+      take_slopes(s, slopes);
+      out[s] = out[s] + slopes[0] * changes[0] + slopes[1] * changes[1];
+    });
+  }
+
+  template <class Spread>
+  PDEID_POINT void pull_back(const Packs& pulls, Packs& gradient, Spread& spread) const {
+    for_each_below<kMost>(terms_.species, [&](int s) {
+      Packs slopes;
+      take_slopes(s, slopes);
+      for_each_below<kMost>(kMost, [&](int i) { gradient[i] = gradient[i] + slopes[i] * pulls[s]; });
+      Pack along[4];
+      knot_shares<L>(along_.t, pulls[s], along);
+      for_each_below<4>(4, [&](int j) {
+        Pack shares[4] = {along[0] * rows_[j], along[1] * rows_[j], along[2] * rows_[j], along[3] * rows_[j]};
+        spread(L::floor(corner_ + static_cast<Real>(first_of(s, j))), shares);
+      });
+    });
+  }
+
+ private:
+  [[nodiscard]] PDEID_POINT int first_of(int species, int row) const {
+    return species * terms_.layout.values() + row * row_;
+  }
+
+  [[nodiscard]] PDEID_POINT TableValue<L> in_row(Field table, int species, int row) const {
+    return gather<L>(terms_.layout.knots[0], {table.as<Real>(4 * first_of(species, row))}, along_);
+  }
+
+  PDEID_POINT void take_slopes(int species, Packs& slopes) const {
+    Pack values[4];
+    slopes[0] = L::all(0);
+    for_each_below<4>(4, [&](int j) {
+      const TableValue<L> row = in_row(terms_.table, species, j);
+      values[j] = row.value;
+      slopes[0] = slopes[0] + rows_[j] * row.slope;
+    });
+    Pack cubic[4];
+    cubic_through<Real>(values, cubic);
+    slopes[1] = cubic_at<L>(cubic, terms_.layout.knots[1], across_.t).slope;
+  }
+
+  const JointTerms& terms_;
+  int row_;
+  TablePosition<L> along_;
+  TablePosition<L> across_;
+  /// The first of the sixteen knots, and the weight of each row of them.
+  Pack corner_;
+  Pack rows_[4];
+};
+
+/// One hidden layer, whose activations never leave the registers.
+template <class L>
+class JointPoint<JointForm::network, L> {
+  using Real = typename L::Real;
+  using Pack = typename L::Pack;
+
+ public:
+  static constexpr int kMost = kMostInputs;
+  using Packs = Pack[kMost];
+
+  PDEID_POINT JointPoint(const JointTerms& terms, const Packs& inputs) : terms_(terms), inputs_(inputs) {}
+
+  PDEID_POINT void add_value(Field table, Packs& out) const {
+    for (int j = 0; j < terms_.layout.units; ++j) add_outputs(table, j, unit(j).value, out);
+  }
+
+  PDEID_POINT void add_change(Field table_change, const Packs& changes, Packs& out) const {
+    for (int j = 0; j < terms_.layout.units; ++j) {
+      const TableValue<L> activation = unit(j);
+      add_outputs(table_change, j, activation.value, out);
+      add_outputs(terms_.table, j, activation.slope * weighted_sum(j, changes, 0), out);
+    }
+  }
+
+  template <class Spread>
+  PDEID_POINT void pull_back(const Packs& pulls, Packs& gradient, Spread& spread) const {
+    for (int first = 0; first < terms_.layout.units; first += 4) {
+      TableValue<L> four[4];
+      for_each_below<4>(4, [&](int k) { four[k] = unit(first + k); });
+      Pack back[4] = {L::all(0), L::all(0), L::all(0), L::all(0)};
+      for_each_below<kMost>(terms_.species, [&](int s) {
+        Pack shares[4];
+        for_each_below<4>(4, [&](int k) {
+          back[k] = back[k] + output_weight(terms_.table, s, first + k) * pulls[s];
+          shares[k] = pulls[s] * four[k].value;
+        });
+        spread(L::floor(L::all(static_cast<Real>(s * terms_.layout.units + first))), shares);
+      });
+      for_each_below<4>(4, [&](int k) { back[k] = back[k] * four[k].slope; });
+      for_each_below<kMost>(terms_.inputs, [&](int i) {
+        for_each_below<4>(4, [&](int k) { gradient[i] = gradient[i] + weights_of(first + k)[i] * back[k]; });
+      });
+    }
+  }
+
+ private:
+  [[nodiscard]] PDEID_POINT const Real* weights_of(int j) const {
+    return static_cast<const Real*>(terms_.layout.hidden.data) + j * (terms_.inputs + 1);
+  }
+
+  [[nodiscard]] PDEID_POINT Real output_weight(Field table, int species, int j) const {
+    return static_cast<const Real*>(table.data)[species * terms_.layout.units + j];
+  }
+
+  [[nodiscard]] PDEID_POINT Pack weighted_sum(int j, const Packs& values, Real bias) const {
+    Pack sum = L::all(bias);
+    for_each_below<kMost>(terms_.inputs, [&](int i) { sum = sum + weights_of(j)[i] * values[i]; });
+    return sum;
+  }
+
+  /// The layer keeps the sums of its powers within one. The clamp holds a state that has strayed to that too,
+  /// since the spread counts on activations of at most one.
+  [[nodiscard]] PDEID_POINT TableValue<L> unit(int j) const {
+    const Pack sum = weighted_sum(j, inputs_, weights_of(j)[terms_.inputs]);
+    if (j >= terms_.layout.powers) {
+      const Pack activation = activated<L>(Unit::tanh, sum);
+      return {activation, Real{1} - activation * activation};
+    }
+    const Pack z = L::clamp(sum, -1, 1);
+    return terms_.layout.cubes ? TableValue<L>{z * z * z, Real{3} * z * z}
+                               : TableValue<L>{z * z, Real{2} * z};
+  }
+
+  PDEID_POINT void add_outputs(Field table, int j, const Pack& activation, Packs& out) const {
+    for_each_below<kMost>(terms_.species,
+                          [&](int s) { out[s] = out[s] + output_weight(table, s, j) * activation; });
+  }
+
+  const JointTerms& terms_;
+  const Packs& inputs_;
+};
+
+/// Reads and writes the species of one experiment.
+template <class Stage, JointForm kForm, class L>
+class JointMarch : public MarchBase<Stage, L> {
+ public:
+  PDEID_POINT JointMarch(const Stage& stage, int segment) : MarchBase<Stage, L>(stage, segment) {
+    const Run& run = stage.terms.timeline.runs[this->segment_.group * stage.terms.species];
+    levels_ = run.end_level - run.first_level;
+  }
+
+ protected:
+  using Point = JointPoint<kForm, L>;
+  using Packs = typename Point::Packs;
+
+  [[nodiscard]] PDEID_POINT Index slice_of(int species) const {
+    return this->slice_ + Index{species} * levels_;
+  }
+
+  PDEID_POINT void read(const Field (&fields)[kMostInputs], const Place& place, Packs& values) const {
+    const JointTerms& terms = this->stage_.terms;
+    for_each_below<Point::kMost>(terms.inputs, [&](int i) {
+      values[i] = this->load(fields[i], slice_of(terms.species_of[i]), place);
+    });
+  }
+
+  int levels_;
+};
+
+template <JointForm kForm, class L>
+class March<React<kForm>, L> : public JointMarch<React<kForm>, kForm, L> {
+  using Base = JointMarch<React<kForm>, kForm, L>;
+  using Base::stage_;
+
+ public:
+  using Base::Base;
+
+  PDEID_POINT void step(const Place& place, typename Base::Carry& /*carry*/,
+                        typename L::Pack* /*sums*/) const {
+    typename Base::Packs inputs{};
+    typename Base::Packs out{};
+    this->read(stage_.terms.values, place, inputs);
+    const typename Base::Point point(stage_.terms, inputs);
+    if (stage_.table_change) {
+      typename Base::Packs changes{};
+      this->read(stage_.changes, place, changes);
+      point.add_change(stage_.table_change, changes, out);
+    } else {
+      point.add_value(stage_.terms.table, out);
+    }
+    for_each_below<Base::Point::kMost>(stage_.terms.species, [&](int s) {
+      this->store(stage_.out, this->slice_of(s), place, typename L::Real{0} - out[s]);
+    });
+  }
+};
+
+template <JointForm kForm, class L>
+class March<ReactAdjoint<kForm>, L> : public JointMarch<ReactAdjoint<kForm>, kForm, L> {
+  using Base = JointMarch<ReactAdjoint<kForm>, kForm, L>;
+  using Base::load, Base::slice_of, Base::stage_;
+  using Real = typename L::Real;
+
+ public:
+  using Base::Base;
+
+  template <class Spread>
+  PDEID_POINT void step(const Place& place, typename Base::Carry& /*carry*/, typename L::Pack* /*sums*/,
+                        Spread& spread) const {
+    const JointTerms& terms = stage_.terms;
+    typename Base::Packs inputs{};
+    typename Base::Packs pulls{};
+    typename Base::Packs gradient{};
+    this->read(terms.values, place, inputs);
+    for_each_below<Base::Point::kMost>(terms.species, [&](int s) {
+      pulls[s] = load(stage_.mean, slice_of(s), place);
+      gradient[s] = load(stage_.gradients[s], slice_of(s), place);
+    });
+    typename Base::Point(terms, inputs).pull_back(pulls, gradient, spread);
+    for_each_below<Base::Point::kMost>(terms.inputs, [&](int i) {
+      this->store(stage_.gradients[i], slice_of(terms.species_of[i]), place, gradient[i]);
+    });
+  }
+
+  [[nodiscard]] PDEID_POINT Real largest_share(const Place& place, int begin, int end) const {
+    Real largest = 0;
+    for (int s = 0; s < stage_.terms.species; ++s) {
+      largest =
+          this->largest_in(stage_.mean, place, begin + s * this->levels_, end + s * this->levels_, largest);
+    }
+    return largest;
+  }
+};
+
+}  // namespace pdeid::kernels
