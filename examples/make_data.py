@@ -164,6 +164,106 @@ def advection(random: Random) -> Data:
     return {"u": random.normal(states[:, ::4, ::4], 0.01)}
 
 
+def fourier_species(
+    diffusions: list[float], law: Callable[[Array], list[Array]], start: Array, length: float, times: Array
+) -> Array:
+    """On a periodic interval or square. The species are the first axis of the start and of the result."""
+    space = tuple(range(1, start.ndim))
+    wave = 2 * pi * np.fft.fftfreq(start.shape[1], length / start.shape[1])
+    symbol = np.multiply.outer(diffusions, -(wave**2 if start.ndim == 2 else wave[:, None] ** 2 + wave**2))
+
+    def rate(_: float, u: Array) -> Array:
+        return np.asarray(np.fft.ifftn(symbol * np.fft.fftn(u, axes=space), axes=space).real + law(u))
+
+    return evolve(rate, start, times).swapaxes(0, 1)
+
+
+@example
+def gray_scott(random: Random) -> Data:
+    fine = np.arange(96) / 96 * 0.48
+    x, y = np.meshgrid(fine, fine, indexing="ij")
+    seeds = exp(-(((x - 0.15) / 0.05) ** 2 + ((y - 0.17) / 0.03) ** 2))
+    seeds += exp(-(((x - 0.33) / 0.03) ** 2 + ((y - 0.3) / 0.045) ** 2))
+
+    def law(s: Array) -> list[Array]:
+        return [-s[0] * s[1] ** 2 + 0.035 * (1 - s[0]), s[0] * s[1] ** 2 - 0.095 * s[1]]
+
+    start = np.array([1 - 0.5 * seeds, 0.4 * seeds])
+    u, v = fourier_species([2e-5, 1e-5], law, start, 0.48, np.linspace(0, 400, 41))[..., ::2, ::2]
+    return {"u": random.normal(u, 0.02 * np.ptp(u)), "v": random.normal(v, 0.02 * np.ptp(v))}
+
+
+@example
+def hidden_species(random: Random) -> Data:
+    x = np.arange(256) / 256
+    start = np.array([1.5 * cos(2 * pi * x) + 0.4 * cos(6 * pi * x + 1), 0.3 * cos(2 * pi * x + 2)])
+
+    def law(s: Array) -> list[Array]:
+        return [s[0] - s[0] ** 3 / 3 - s[1], 0.3 * (s[0] + 0.2 - 0.6 * s[1])]
+
+    u, _ = fourier_species([5e-4, 2e-4], law, start, 1, np.linspace(0, 12, 49))
+    return {"u": random.normal(u[:, ::2], 0.03)}
+
+
+@example
+def binding(random: Random) -> Data:
+    x = np.arange(192) / 192
+
+    def law(s: Array) -> list[Array]:
+        net = 3 * s[0] * s[1] - s[2]
+        return [-net, -net, net]
+
+    waves = [0.6 + 0.5 * cos(2 * pi * x), 0.6 + 0.5 * cos(6 * pi * x + 1), 0.4 + 0.35 * cos(4 * pi * x + 2)]
+    states = fourier_species([0.004, 0.002, 0.0005], law, np.array(waves), 1, np.linspace(0, 1, 31))
+    return {name: random.normal(state[:, ::2], 0.005) for name, state in zip("abc", states, strict=True)}
+
+
+@example
+def steepening(random: Random) -> Data:
+    x = np.arange(384) / 384
+    wave = 2j * pi * np.fft.fftfreq(384, 1 / 384)
+
+    def law(s: Array) -> list[Array]:
+        return [s[0] * (1 - s[0]) - 0.3 * s[0] * np.fft.ifft(wave * np.fft.fft(s[0])).real]
+
+    start = np.array([0.5 + 0.3 * cos(2 * pi * x) + 0.15 * cos(6 * pi * x + 1)])
+    (u,) = fourier_species([0.002], law, start, 1, np.linspace(0, 1, 41))
+    return {"u": random.normal(u[:, ::3], 0.01)}
+
+
+def through_medium(u: Array, medium: Array) -> Array:
+    """The divergence of the medium times the gradient, by finite volumes on the unit box."""
+    total = np.zeros_like(u)
+    for axis in range(u.ndim):
+        b, values, change = (np.moveaxis(array, axis, 0) for array in (medium, u, total))
+        flux = 2 * b[1:] * b[:-1] / (b[1:] + b[:-1] + 1e-300) * np.diff(values, axis=0) * len(b) ** 2
+        change[:-1] += flux
+        change[1:] -= flux
+    return total
+
+
+@example
+def diffusion_field(random: Random) -> Data:
+    medium = exp(0.8 * cos(2 * pi * X + 1))
+
+    def run(start: Array) -> Array:
+        states = evolve(lambda _, u: 0.003 * through_medium(u, medium) + bistable(u), start, FRAMES)
+        return on(np.linspace(0, 1, 161), states)
+
+    return {f"u{m}": random.normal(run(waves(*k)), 0.005) for m, k in enumerate([(3, 8), (6, 11)])}
+
+
+@example
+def rooms(random: Random) -> Data:
+    x, y = np.meshgrid(centres(40), centres(40), indexing="ij")
+    inside = (np.hypot(x - 0.5, y - 0.5) < 0.48) & ((abs(x - 0.5) > 0.04) | (abs(y - 0.4) < 0.12))
+    x, y = np.meshgrid(centres(200), centres(200), indexing="ij")
+    medium = np.kron(inside, np.ones((5, 5)))
+    start = 0.45 + 0.3 * cos(3 * pi * x) * cos(2 * pi * y) + 0.13 * cos(5 * pi * y)
+    states = evolve(lambda _, u: 0.004 * through_medium(u, medium) + bistable(u), start, FRAMES)
+    return {"inside": inside, "u": np.where(inside, random.normal(states[:, 2::5, 2::5], 0.01), np.nan)}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(EXAMPLES))
