@@ -75,6 +75,50 @@ class Solvers : public OnDevice {
   std::optional<Placed<double>> placed;
 };
 
+TEST_F(Solvers, ASystemIsSimulatedFittedAndEvaluated) {
+  const std::string system =
+      "grid.t = { first = 0, last = 1, size = 9 }\ngrid.x = { first = 0, last = 1, size = 33 }\n"
+      "grid.boundary = 'neumann'\nsolver.device = 'cpu'\nmodel = { species = ['a', 'b'], diffusion = 0.01 "
+      "}\n[[experiment]]\n";
+  const auto truth =
+      make_problem(system + "initial = { a = '1 + 0.5*cos(2*pi*x)', b = '1 + 0.5*cos(pi*x)' }");
+  const auto law = [](void*, const double* inputs, double* f) {
+    f[0] = inputs[1] - inputs[0];
+    f[1] = -0.5 * inputs[1];
+  };
+  Values states(2 * kTimes * kNodes);
+  EXPECT_THAT(refusal(pdeid_simulate_joint(truth.get(), 0, law, nullptr, states.data(), 5)),
+              HasSubstr("2 states of shape (9, 33)"));
+  EXPECT_THAT(refusal(pdeid_simulate_joint(truth.get(), 1, law, nullptr, states.data(), states.size())),
+              HasSubstr("no experiment 1"));
+  EXPECT_THAT(refusal(pdeid_simulate(
+                  truth.get(), 0, [](void*, double u) { return u; }, nullptr, states.data(), states.size())),
+              HasSubstr("pdeid_simulate_joint"));
+  ASSERT_OK(pdeid_simulate_joint(truth.get(), 0, law, nullptr, states.data(), states.size()));
+  EXPECT_NEAR(states.back(), std::exp(-0.5) * (1 - 0.5 * std::exp(-0.01 * M_PI * M_PI)), 1e-4);
+
+  const Values noise = random(states.size(), -1e-3, 1e-3);
+  for (std::size_t i = 0; i < states.size(); ++i) states[i] += noise[i];
+  const Placed<double> data(states);
+  const auto problem = make_problem(system + "data = { a = '@a', b = '@b' }\naxes = 'tx'");
+  const std::array shape{kTimes, kNodes};
+  pdeid_array array{data.data(), 2, shape.data(), nullptr, PDEID_FLOAT64, place::memory()};
+  ASSERT_OK(pdeid_problem_bind(problem.get(), "a", &array));
+  array.data = data.data() + kTimes * kNodes;
+  ASSERT_OK(pdeid_problem_bind(problem.get(), "b", &array));
+  const auto result = fit_of(problem.get());
+  EXPECT_EQ(text(result, "/species/1/name"), "b");
+  ASSERT_OK(pdeid_result_array(result.get(), "state_0_b", &array));
+  EXPECT_NEAR(static_cast<const double*>(array.data)[kTimes * kNodes - 1], states.back(), 3e-3);
+  const Values inputs{states[140], states[kTimes * kNodes + 140], states[150], states[kTimes * kNodes + 150]};
+  Values f(4);
+  ASSERT_OK(pdeid_result_joint_law(result.get(), 0, nullptr, 2, inputs.data(), f.data()));
+  EXPECT_THAT(f, testing::Pointwise(testing::DoubleNear(0.02), {inputs[1] - inputs[0], -0.5 * inputs[1],
+                                                                inputs[3] - inputs[2], -0.5 * inputs[3]}));
+  EXPECT_THAT(refusal(pdeid_result_law(result.get(), 0, nullptr, 1, inputs.data(), f.data(), nullptr)),
+              HasSubstr("pdeid_result_joint_law"));
+}
+
 TEST_F(Solvers, AStridedArrayGivesTheResultOfCxx) {
   const Result wanted = fit(known, {.discretisation = {.device = Device::cpu}});
   // The same memory in float32, seen as (x, 1, t) with x falling.

@@ -19,7 +19,8 @@ addEventListener("load", () => {
       slider.dispatchEvent(new Event("input"));
       if (/NaN|undefined|Infinity/.test(main.innerHTML.replace(/"data:[^"]*"/g, ""))) seen.errors.push("not a number");
       const drawn = (query) => [...main.querySelectorAll(query)].filter((node) => node.getBoundingClientRect().width > 100);
-      seen.frames.push({ text: main.innerText, maps: drawn("image").length, laws: drawn("#law polyline").length });
+      seen.frames.push({ text: main.innerText, maps: drawn("image").length, laws: drawn("#law polyline").length,
+                         panels: drawn("#law .panels > svg").length });
     }
   }
   seen.overflows = document.documentElement.scrollWidth > innerWidth;
@@ -76,6 +77,24 @@ TEST_F(Browser, ShowsEachObservationAndTheLawOfEachAlpha) {
   EXPECT_EQ(frames[0]["laws"], 4);
   for (const char* part : {"α = 3.5", "sensor 0", "Fitted state"})
     EXPECT_THAT(frames[2]["text"].get<std::string>(), HasSubstr(part));
+}
+
+TEST_F(Browser, ShowsAJointLawAndEachSpecies) {
+  make_system("diffusion_field = 'unknown'");
+  const std::string problem =
+      io::replace_all(text("problem.toml"), "[model]", "domain = 'abs(x - 0.5) > 0.03'\n[model]") +
+      "sum = { v = { u = 0.001, v = 1 } }\n[solver]\nmax_iterations = 2\n";
+  write("problem.toml", problem);
+  const json frames = fit_and_look();
+  ASSERT_EQ(frames.size(), 4);
+  EXPECT_EQ(frames[0]["panels"], 4);
+  EXPECT_EQ(frames[0]["maps"], 4);
+  EXPECT_EQ(frames[2]["maps"], 6);
+  for (const char* part :
+       {"f(u, v)", "Diffusion of v", "Width of the 95% band of f of v", "0.001 u + v", "Diffusion field b"})
+    EXPECT_THAT(frames[2]["text"].get<std::string>(), HasSubstr(part));
+  write("problem.toml", io::replace_all(problem, "[model]", "[model]\ngradient = 'square'"));
+  EXPECT_EQ(fit_and_look()[0]["panels"], 8);
 }
 
 }  // namespace

@@ -46,14 +46,23 @@ class Checkpoints : public Commands {
   void expect_the_whole_result() {
     ASSERT_EQ(run("fit problem.toml --out out --resume"), 0) << output;
     EXPECT_EQ(files_in("out"), files_in("whole"));
-    for (const std::string name : {"network.json", "reaction.csv", "state_0.npy"})
-      EXPECT_TRUE(text("out/" + name) == text("whole/" + name)) << name;
+    for (const std::string& name : files_in("whole"))
+      EXPECT_TRUE(name == "summary.json" || name == "report.html" ||
+                  text("out/" + name) == text("whole/" + name))
+          << name;
     for (const char* key : {"diffusion", "iterations", "history"})
       EXPECT_EQ(summary()[key], json::parse(text("whole/summary.json"))[key]) << key;
   }
 
   int status = 0;
 };
+
+TEST_F(Checkpoints, ASystemResumesToTheUninterruptedResult) {
+  make_system();
+  ASSERT_EQ(run("fit problem.toml --out whole"), 0) << output;
+  stop_early(SIGTERM);
+  expect_the_whole_result();
+}
 
 class Resuming : public Checkpoints, public testing::WithParamInterface<const char*> {};
 INSTANTIATE_TEST_SUITE_P(, Resuming, testing::Values("tikhonov", "landweber"),

@@ -89,6 +89,21 @@ class Commands : public Scratch {
                               solver);
   }
 
+  /// The same for predators and prey, with these further keys in the fit's [model].
+  void make_system(const std::string& model = "") {
+    const std::string system = grid + "[model]\nspecies = ['u', 'v']\n";
+    write("truth.toml", system +
+                            "diffusion = { u = 0.01, v = 0.02 }\n[[experiment]]\n"
+                            "initial = { u = '1 + 0.6*cos(2*pi*x)', v = '0.8 + 0.5*cos(pi*x)' }\n");
+    ASSERT_EQ(run("simulate truth.toml --reaction '2*u*(1 - v)' --reaction '2*v*(u - 1)' --noise 0.002 --out "
+                  "truth"),
+              0)
+        << output;
+    write("problem.toml", system + model +
+                              "\ndiffusion = 'unknown'\n[[experiment]]\naxes = 'tx'\n"
+                              "data = { u = 'truth/data_0_u.npy', v = 'truth/data_0_v.npy' }\n");
+  }
+
   [[nodiscard]] json summary() const { return json::parse(text("out/summary.json")); }
 
   /// Makes an experiment of each list of keys, simulates them with this law, and writes problem.toml for

@@ -104,10 +104,11 @@ import csv, sys
 row = list(csv.DictReader(open(sys.argv[1] + "/result_1/reaction.csv")))[100]
 assert abs(reaction(float(row["u"]), path=sys.argv[1] + "/result_1/network.json") - float(row["f"])) < 1e-6
 print(reaction(3, [5, 1], sys.argv[1] + "/network_2.json"))
+print(reaction([1, 2], [5], sys.argv[1] + "/network_3.json"))
 )");
   ASSERT_EQ(finish(start_script("python3 network.py '" PDEID_SOURCE "/tests/io/fixtures/stored'")), 0)
       << output;
-  EXPECT_EQ(output, "49.5\n");
+  EXPECT_EQ(output, "49.5\n[21.0, 18.0]\n");
 }
 
 }  // namespace

@@ -42,5 +42,8 @@ class Problem:
     def check(self) -> int: ...
     def fit(self, progress: Callable[[int, float, float], bool], /) -> tuple[Fit, BaseException | None]: ...
     def simulate(
-        self, experiment: int, law: list[str] | Network | Callable[[list[float]], list[float]], learnt: Fit | None
+        self,
+        experiment: int,
+        law: list[str] | Network | Callable[[list[float]], list[float]],
+        learnt: Fit | None,
     ) -> list[NDArray[np.float64]]: ...

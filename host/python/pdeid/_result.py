@@ -35,7 +35,9 @@ class Law:
     def __call__(self, u: ArrayLike, *others: ArrayLike) -> NDArray[np.float64]:
         """The arguments broadcast. For a system, a first axis runs over the species."""
         if 1 + len(others) != len(self.inputs):
-            raise InputError(f"the law takes {', '.join(self.inputs)}, but was given {1 + len(others)} arguments")
+            raise InputError(
+                f"the law takes {', '.join(self.inputs)}, but was given {1 + len(others)} arguments"
+            )
         if not others:
             return self._evaluate(u, slopes=False)
         points = np.stack(np.broadcast_arrays(u, *others), axis=-1).astype(np.float64, order="C")
