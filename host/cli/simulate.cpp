@@ -130,7 +130,7 @@ Status run_simulate(const Arguments& arguments) {
     const std::vector<Array> states = io::within(place, [&] {
       Problem forward = io::forward_problem(problem, m, learnt);
       io::follow_data(forward, problem, m);
-      return io::run_forward(forward, law, file.options.discretisation);
+      return simulate_joint(forward, 0, law, file.options.discretisation);
     });
     for (std::size_t s = 0; s < states.size(); ++s) {
       if (learnt_law) warn_of_extrapolation(problem, states[s], learnt, first + s);

@@ -32,18 +32,17 @@ std::vector<Inputs> between_quantiles(std::span<const Array> states, const io::D
   return points;
 }
 
-/// By differences, which are one-sided at a face or a wall.
+/// By differences, which are one-sided at a face.
 std::vector<double> gradient_at(const Problem& problem, const Array& state, std::size_t index) {
   std::vector<double> gradient(problem.axes.size());
   for (std::size_t a = gradient.size(), stride = 1; a-- > 0; stride *= problem.axes[a].size) {
     const Axis& axis = problem.axes[a];
     const std::size_t along = index / stride % axis.size;
-    const std::size_t down = along > 0 && io::is_inside(problem.domain, index - stride) ? 1 : 0;
-    const std::size_t up = along + 1 < axis.size && io::is_inside(problem.domain, index + stride) ? 1 : 0;
+    const std::size_t down = along > 0 ? 1 : 0;
+    const std::size_t up = along + 1 < axis.size ? 1 : 0;
     const double distance =
         (axis.last - axis.first) * static_cast<double>(up + down) / static_cast<double>(axis.size - 1);
-    if (distance > 0)
-      gradient[a] = (state.values[index + up * stride] - state.values[index - down * stride]) / distance;
+    gradient[a] = (state.values[index + up * stride] - state.values[index - down * stride]) / distance;
   }
   return gradient;
 }

@@ -83,7 +83,7 @@ TEST_F(Browser, ShowsAJointLawAndEachSpecies) {
   make_system("diffusion_field = 'unknown'");
   const std::string problem =
       io::replace_all(text("problem.toml"), "[model]", "domain = 'abs(x - 0.5) > 0.03'\n[model]") +
-      "sum = { v = { u = 0.001, v = 1 } }\n[solver]\nmax_iterations = 2\n";
+      "sum = { v = { u = 0.001, v = 1 } }\n[solver]\ntolerance = 1e9\nnetwork = [16]\n";
   write("problem.toml", problem);
   const json frames = fit_and_look();
   ASSERT_EQ(frames.size(), 4);
@@ -93,7 +93,8 @@ TEST_F(Browser, ShowsAJointLawAndEachSpecies) {
   for (const char* part :
        {"f(u, v)", "Diffusion of v", "Width of the 95% band of f of v", "0.001 u + v", "Diffusion field b"})
     EXPECT_THAT(frames[2]["text"].get<std::string>(), HasSubstr(part));
-  write("problem.toml", io::replace_all(problem, "[model]", "[model]\ngradient = 'square'"));
+  write("problem.toml",
+        io::replace_all(problem, "domain = 'abs(x - 0.5) > 0.03'\n[model]", "[model]\ngradient = 'square'"));
   EXPECT_EQ(fit_and_look()[0]["panels"], 8);
 }
 

@@ -158,7 +158,6 @@ TEST_F(SystemFile, RefusesWhatIsAmbiguousOrIncomplete) {
            {{.experiment = one, .more = "noise = { v = 1 }"}, "there are no data of v"},
            {{.experiment = one, .more = "initial = 'first_frame'"},
             "species v: line 11: experiment[0].initial: \"first_frame\" needs data"},
-           {{.more = "sum = { v = { u = 1 } }"}, "needs a weight for v"},
            {{.more = "sum = { v = { u = 1, v = 1 } }\ninitial = 'first_frame'"}, "not of a sum"},
            {{.species = "", .experiment = plain, .more = "sum = { u = 1 }"}, "by species of a system"},
            {{.species = "", .model = "diffusion = 1\nconserved = [1]", .experiment = plain},

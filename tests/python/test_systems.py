@@ -58,14 +58,20 @@ def test_a_saved_system_opens_plots_and_runs_forward(states, result, tmp_path):
     assert {"f of a", "f of b", "a", "b"} <= set(labels)
 
 
-def test_a_law_of_the_gradient_in_a_domain():
-    keys = dict(GRID, gradient="square", diffusion=0.02, domain=X < 0.8)
-    state = pdeid.simulate(lambda u, square: 0.05 * square, **keys, initial="cos(pi*x/0.796875)")
-    assert not state[:, X > 0.8].any()
-    found = pdeid.fit(np.where(X < 0.8, noisy(state), np.nan), axes="tx", **keys)
+def test_a_law_of_the_gradient_has_no_axis_of_species():
+    keys = dict(GRID, gradient="square", diffusion=0.02)
+    state = pdeid.simulate(lambda u, square: 0.05 * square, **keys, initial="cos(pi*x)")
+    found = pdeid.fit(noisy(state), axes="tx", **keys)
     u, square, f = found["reaction"].T[:3]
     np.testing.assert_allclose(found.law(u, square), f, atol=1e-4)
     assert np.std(f - 0.05 * square) < 0.02
+
+
+def test_the_outside_of_a_domain_is_ignored_and_not_drawn():
+    keys = dict(GRID, diffusion=0.02, domain=X < 0.8)
+    state = pdeid.simulate("-u", **keys, initial="cos(pi*x/0.796875)")
+    found = pdeid.fit(np.where(X < 0.8, noisy(state), np.inf), axes="tx", initial="first_frame", **keys)
+    assert found.law(0.5) == pytest.approx(-0.5, abs=0.01)
     drawn = found.plot().axes[1].collections[0].get_array()
     np.testing.assert_array_equal(drawn.mask[0], X > 0.8)
 

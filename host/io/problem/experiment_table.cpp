@@ -32,12 +32,10 @@ Array measured_start(const Experiment& experiment, const Domain& domain, void* s
   return start;
 }
 
-std::vector<double> read_sum(const Setting& table, const Names& species, std::size_t own) {
+std::vector<double> read_sum(const Setting& table, const Names& species) {
   table.allow_keys(species);
   std::vector<double> weights(species.size());
   for (std::size_t s = 0; s < species.size(); ++s) table.read(species[s], weights[s]);
-  if (weights[own] == 0)
-    table.reject("the data are under {0}, so the sum needs a weight for {0} that is not zero", species[own]);
   return weights;
 }
 
@@ -89,7 +87,7 @@ Experiment ExperimentTable::entry(std::size_t species, const Setting& model, Sam
                         .weights = std::move(samples.weights),
                         .observation = std::move(samples.observation)};
   if (const Setting* alpha = table.find("alpha")) experiment.alpha = read_alpha(*alpha);
-  if (const Setting* sum = table.find("sum")) experiment.sum = read_sum(*sum, species_->names(), species);
+  if (const Setting* sum = table.find("sum")) experiment.sum = read_sum(*sum, species_->names());
   table.read("start", experiment.start);
   Misfit misfit = Misfit::least_squares;
   table.read("misfit", misfit);

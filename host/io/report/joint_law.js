@@ -21,6 +21,8 @@ function showJointLaw({ inputs, outputs, columns }, withAlpha) {
     if (!hasBand) return [law];
     const [lower, upper] = columns.slice(inputs.length + outputs.length + 2 * s);
     const width = upper.map((value, i) => value - lower[i]);
+    // A known f has no band.
+    if (!width.some(Boolean)) return [law];
     return [law, map(`Width of the 95% band of ${name}`, width, extent(width, 0.01), sequential)];
   });
   element("law").append(html("div", { class: "panels" }, ...panels));

@@ -294,8 +294,9 @@ Json fields_json(const Problem& problem, const Result& result, std::size_t entri
 
 Simulator quick_simulator(Discretisation discretisation) {
   discretisation.precision = Precision::float32;
-  return
-      [=](const Problem& forward, const JointLaw& law) { return run_forward(forward, law, discretisation); };
+  return [=](const Problem& forward, const JointLaw& law) {
+    return simulate_joint(forward, 0, law, discretisation);
+  };
 }
 
 std::string render_report(const ProblemFile& file, const Result& result, const Simulator& simulate) {

@@ -119,19 +119,6 @@ void follow_data(Problem& forward, const Problem& problem, std::size_t experimen
   }
 }
 
-std::vector<Array> run_forward(const Problem& forward, const JointLaw& law,
-                               const Discretisation& discretisation) {
-  if (forward.has_joint_law()) reject("a joint law cannot be simulated yet");
-  const auto reaction = [&](double u) {
-    double f = 0;
-    law({&u, 1}, {&f, 1});
-    return f;
-  };
-  std::vector<Array> states;
-  states.push_back(simulate(forward, 0, reaction, discretisation));
-  return states;
-}
-
 void require_experiment(const Problem& problem, std::size_t experiment) {
   if (experiment >= experiment_count(problem))
     reject("there is no experiment {}; the problem has {}", experiment, experiment_count(problem));
@@ -142,7 +129,7 @@ std::vector<Array> simulate_in_layout(const ProblemFile& file, std::size_t exper
   require_experiment(file.problem, experiment);
   Problem forward = forward_problem(file.problem, experiment, result);
   follow_data(forward, file.problem, experiment);
-  std::vector<Array> states = run_forward(forward, law, file.options.discretisation);
+  std::vector<Array> states = simulate_joint(forward, 0, law, file.options.discretisation);
   for (std::size_t s = 0; s < states.size(); ++s)
     states[s] = file.layouts[experiment * states.size() + s].to_file(states[s]);
   return states;

@@ -21,14 +21,10 @@ bool has_free_faces(const std::vector<Axis>& axes);
 /// Lets such faces of `forward` follow the data of the problem's experiment, where those are of the state.
 void follow_data(Problem& forward, const Problem& problem, std::size_t experiment);
 
-/// The state of each species.
-std::vector<Array> run_forward(const Problem& forward, const JointLaw& law,
-                               const Discretisation& discretisation);
-
 /// Refuses the number of an experiment that the problem does not have.
 void require_experiment(const Problem& problem, std::size_t experiment);
 
-/// All of the above, with the file's settings, and with each state in the layout of the file's arrays.
+/// Simulates the forward problem with the file's settings, and gives each state the layout of its arrays.
 std::vector<Array> simulate_in_layout(const ProblemFile& file, std::size_t experiment, const JointLaw& law,
                                       const Result& result);
 
