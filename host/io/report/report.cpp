@@ -5,11 +5,12 @@
 #include <span>
 
 #include "io/arrays.hpp"
-#include "io/formula.hpp"
 #include "io/problem/domain.hpp"
 #include "io/problem/result_arrays.hpp"
 #include "io/report/frame_axes.hpp"
+#include "io/report/laws.hpp"
 #include "io/report/page.hpp"
+#include "io/report/thinning.hpp"
 #include "io/result/forward_problem.hpp"
 #include "io/result/json_file.hpp"
 #include "io/result/summary_json.hpp"
@@ -20,31 +21,11 @@ namespace pdeid::io {
 namespace {
 
 constexpr std::size_t max_entries = 6;
-constexpr std::size_t max_laws = 8;
-constexpr std::size_t max_curve_points = 400;
-constexpr std::size_t max_histogram_samples = 1 << 20;
-constexpr std::size_t histogram_bins = 60;
 constexpr std::size_t max_simulated_values = 1 << 24;
 /// A law of more inputs is not tabulated, but evaluated at each node and step.
 constexpr std::size_t max_tabulated_inputs = 2;
 constexpr std::size_t max_law_evaluations = 1 << 19;
-constexpr std::size_t max_law_states = 2000;
 constexpr int levels = 9999;
-
-/// At most `limit` evenly spread indices, with the first and the last.
-std::vector<std::size_t> spread(std::size_t size, std::size_t limit) {
-  auto indices = all_indices(std::min(size, limit));
-  if (size > limit)
-    for (auto& i : indices) i = (i * (size - 1) + (limit - 1) / 2) / (limit - 1);
-  return indices;
-}
-
-template <class Values>
-Json thinned(const Values& values, std::size_t limit) {
-  Json kept = Json::array();
-  for (const std::size_t i : spread(values.size(), limit)) kept.push_back(values[i]);
-  return kept;
-}
 
 /// Whole numbers between the lowest and highest value are a quarter of the text. -1 marks a gap,
 /// and -2 the outside of the domain.
@@ -95,32 +76,6 @@ class Thinner {
 
 Shape frame_shape(const Array& movie) {
   return {movie.shape.begin() + 1, movie.shape.end()};
-}
-
-/// Of the data, or of the state where the data are not values of u at the nodes.
-std::vector<std::size_t> histogram(const Problem& problem, const Result& result, const Interval& range) {
-  const Experiment unmasked;
-  std::vector<std::pair<const Experiment*, const Array*>> arrays;
-  for (std::size_t m = 0; m < problem.experiments.size(); ++m) {
-    const Experiment& experiment = problem.experiments[m];
-    if (experiment.observation)
-      arrays.emplace_back(&unmasked, &result.experiments[m].state);
-    else
-      for (const Array& replicate : experiment.data) arrays.emplace_back(&experiment, &replicate);
-  }
-  std::size_t total = 0;
-  for (const auto& [experiment, array] : arrays) total += array->values.size();
-  // An odd stride does not fall into step with a grid whose sides are powers of two.
-  const std::size_t stride = (total / max_histogram_samples) | 1U;
-  std::vector<std::size_t> counts(histogram_bins);
-  for (const auto& [experiment, array] : arrays) {
-    for (std::size_t i = 0; i < array->values.size(); i += stride) {
-      const double share = (array->values[i] - range.lower) / (range.upper - range.lower);
-      if (is_seen(*experiment, *array, i) && is_inside(problem.domain, i) && share >= 0 && share <= 1)
-        ++counts[std::min(static_cast<std::size_t>(share * histogram_bins), histogram_bins - 1)];
-    }
-  }
-  return counts;
 }
 
 /// The mean of the replicates at the samples that are shown.
@@ -230,45 +185,6 @@ Json entry_page(const Problem& problem, std::size_t entry, const Result& result,
   return page;
 }
 
-/// The columns of reaction.csv.
-Json joint_law_json(const Problem& problem, const Reaction& reaction) {
-  const Array table = table_of(reaction);
-  Json columns = Json::array();
-  for (std::size_t column = 0; column < table.shape.back(); ++column) {
-    Json& values = columns.emplace_back(Json::array());
-    for (const std::size_t row : spread(table.shape.front(), max_law_states))
-      values.push_back(table.values[row * table.shape.back() + column]);
-  }
-  const LawNames names = law_names(problem);
-  return {{"inputs", names.inputs}, {"outputs", names.outputs}, {"columns", columns}};
-}
-
-Json law_json(const Reaction& reaction) {
-  return {{"u", thinned(reaction.u, max_curve_points)},
-          {"f", thinned(reaction.f, max_curve_points)},
-          {"lower", thinned(reaction.lower, max_curve_points)},
-          {"upper", thinned(reaction.upper, max_curve_points)}};
-}
-
-/// One law, or one for each α that is shown.
-Json laws_json(const Result& result, Interval& range) {
-  Json laws = Json::array();
-  range = {result.reaction.u.front(), result.reaction.u.back()};
-  for (const std::size_t m : spread(result.experiments.size(), max_laws)) {
-    const auto& reaction = result.experiments[m].reaction;
-    if (!reaction) continue;
-    laws.emplace_back(law_json(*reaction))["experiment"] = m;
-    range = {std::min(range.lower, reaction->u.front()), std::max(range.upper, reaction->u.back())};
-  }
-  if (!laws.empty()) return laws;
-  Json& law = laws.emplace_back(law_json(result.reaction));
-  if (result.formula) {
-    const auto formula = parse_law_formula(result.formula->text);
-    for (const Json& u : Json(law["u"])) law["formula"].push_back(formula(u.get<double>()));
-  }
-  return laws;
-}
-
 Json fields_json(const Problem& problem, const Result& result, std::size_t entries_shown) {
   const Thinner thin(frame_shape(result.experiments.front().state), entries_shown);
   const Domain domain = thin(problem.domain);
@@ -317,18 +233,8 @@ std::string render_report(const ProblemFile& file, const Result& result, const S
       entries.push_back(entry_page(problem, m * species + s, result, run, views));
   }
   Json content{
-      {"summary", summary},
-      {"diffusion_curve", result.diffusion_factor ? law_json(result.diffusion_factor->curve) : Json()},
-      {"time_curve", result.time_factor ? law_json(result.time_factor->curve) : Json()},
-      {"experiments", entries},
-      {"fields", fields_json(problem, result, shown)}};
-  if (problem.has_joint_law()) {
-    content["joint_law"] = joint_law_json(problem, result.reaction);
-  } else {
-    Interval range;
-    content["laws"] = laws_json(result, range);
-    content["histogram"] = histogram(problem, result, range);
-  }
+      {"summary", summary}, {"experiments", entries}, {"fields", fields_json(problem, result, shown)}};
+  content.update(laws_content(problem, result));
   // Without a "<" no text can close the script element, and the page only ever sets it as text.
   const std::string escaped =
       replace_all(content.dump(-1, ' ', false, Json::error_handler_t::replace), "<", "\\u003c");
