@@ -1,6 +1,19 @@
 """The problems that each part measures, written as pdeid_bench's scenarios."""
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Size(NamedTuple):
+    shape: tuple[int, ...]
+    steps: int
+    points: int
+
+
+def parse_size(scenario: str) -> Size:
+    *shape, steps = map(int, scenario.split(",")[0].split("x"))
+    return Size(tuple(shape), steps, math.prod(shape) * (steps + 1))
 
 
 @dataclass

@@ -1,13 +1,12 @@
-"""The parts that time Landweber iterations and single passes."""
+"""The parts that time Landweber iterations."""
 
-import functools
 import importlib.util
 import math
 from collections.abc import Iterator
 from functools import partial
 
-from bench_rig import MeasurementError, Record, Rig, Row, figure, judged, sound
-from bench_sizes import Sizes
+from bench_rig import MeasurementError, Record, Rig, Row, figure, judged
+from bench_sizes import Sizes, parse_size
 
 # For a size: the most ps a point, the most µs, and the least ratio to the given peer.
 TARGETS: dict[str, dict[str, dict[str, float]]] = {
@@ -20,36 +19,6 @@ TARGETS: dict[str, dict[str, dict[str, float]]] = {
     "cpu": {"128x128x64": {"ratio": 3}},
 }
 FACES = ("dirichlet", "nodes", "free", "neumann", "periodic", "mixed")
-BOUND_BY_MEMORY = ("residual", "adjoint", "copy_and_time_solve")
-# Arithmetic at a point, roughly from the formulas: a fixed part, a part for each axis, and transforms.
-OPERATIONS = {
-    "copy": (0, 0, 0),
-    "residual": (24, 10, 0),
-    "linearised": (36, 10, 0),
-    "transforms": (0, 0, 2),
-    "weigh": (4, 0, 0),
-    "adjoint": (60, 0, 0),
-    "copy_and_time_solve": (40, 0, 0),
-    "update": (8, 0, 0),
-    "combine": (3, 0, 0),
-    "product": (2, 0, 0),
-    "sketch": (4, 0, 0),
-    "sparse_product": (6, 0, 0),
-    "compare": (6, 0, 0),
-    "compare_counts": (40, 0, 0),
-    "extremes": (2, 0, 0),
-    "confine": (9, 0, 0),
-    "restrain": (4, 0, 0),
-    "steepness": (14, 4, 0),
-    "flatten": (11, 10, 0),
-    "copy_and_time_norm": (18, 0, 0),
-    "network_all": (7200, 0, 0),
-    "iteration": (136, 10, 4),
-}
-
-
-def counts(scenario: str) -> list[int]:
-    return [int(count) for count in scenario.split(",")[0].split("x")]
 
 
 def frameworks() -> list[str]:
@@ -73,7 +42,7 @@ def iterates(rig: Rig, _: Sizes) -> Iterator[Row]:
 def against_peers(rig: Rig, sizes: Sizes, framework: str, size: str) -> Record:
     ours, targets = rig.iteration(size), TARGETS[rig.device].get(size, {})
     # On a CPU, the network at every point takes many times as long as the table once the grid is not small.
-    modes = ["table"] + ["direct"] * (rig.device == "cuda" or math.prod(counts(size)) < 1e5)
+    modes = ["table"] + ["direct"] * (rig.device == "cuda" or parse_size(size).points < 1e5)
     given = rig.script("peers.py", "given", framework.replace("torch", "torch-compile"), size, *modes)
     best = rig.script("peers.py", "best", framework, size, *sizes.peer_choices)
     # Whichever peer is faster is the best.
@@ -89,23 +58,22 @@ def against_peers(rig: Rig, sizes: Sizes, framework: str, size: str) -> Record:
     }
 
 
+def peer_rows(rig: Rig, sizes: Sizes, framework: str, chosen: list[str]) -> Iterator[Row]:
+    title = {"jax": "JAX", "torch": "PyTorch"}[framework]
+    for size in chosen if framework in frameworks() else []:
+        yield Row("landweber", f"{size}, {title}", partial(against_peers, rig, sizes, framework, size))
+
+
 def large(rig: Rig, sizes: Sizes) -> Iterator[Row]:
-    for size in sizes.large:
-        yield Row("landweber", f"{size}, JAX", partial(against_peers, rig, sizes, "jax", size))
+    return peer_rows(rig, sizes, "jax", sizes.large)
 
 
 def small(rig: Rig, sizes: Sizes) -> Iterator[Row]:
-    for size in sizes.small:
-        yield Row("landweber", f"{size}, JAX", partial(against_peers, rig, sizes, "jax", size))
+    return peer_rows(rig, sizes, "jax", sizes.small)
 
 
 def torch(rig: Rig, sizes: Sizes) -> Iterator[Row]:
-    if "torch" in frameworks():
-        yield Row(
-            "landweber",
-            f"{sizes.large[0]}, PyTorch",
-            partial(against_peers, rig, sizes, "torch", sizes.large[0]),
-        )
+    return peer_rows(rig, sizes, "torch", sizes.large[:1])
 
 
 def relative(rig: Rig, scenario: str, reference: str, most: float, precision: str = "float32") -> Record:
@@ -139,57 +107,5 @@ def variations(rig: Rig, sizes: Sizes) -> Iterator[Row]:
 def growth(rig: Rig, sizes: Sizes) -> Iterator[Row]:
     for first, *others in sizes.growth:
         for scenario in others:
-            most = math.log(counts(scenario)[0], counts(first)[0])
+            most = math.log(parse_size(scenario).shape[0], parse_size(first).shape[0])
             yield Row("growth", scenario, partial(relative, rig, scenario, first, most))
-
-
-def passes(rig: Rig, sizes: Sizes) -> Iterator[Row]:
-    @functools.cache
-    def timings() -> tuple[dict[str, Record], dict[str, Record], Record]:
-        return (
-            rig.passes(sizes.passes, "|".join(OPERATIONS)),
-            rig.passes(f"{sizes.passes},plateaus", "|".join(BOUND_BY_MEMORY)),
-            rig.script("peers.py", "peak"),
-        )
-
-    def measure(name: str) -> Record:
-        smooth, plateaus, peaks = timings()
-        run, least = sound(smooth[name]), 80 if name in BOUND_BY_MEMORY else None
-        cells: Record = {
-            f"ps a point at {sizes.passes}": figure(run["ps_a_point"]),
-            "GB/s": figure(run["bytes_a_second"] / 1e9),
-            "% of copy": judged(run["percent_of_copy"], least=least),
-            "On plateaus": judged(sound(plateaus[name])["percent_of_copy"], least=least) if least else "",
-        }
-        axes = counts(sizes.passes)[:-1]
-        # The CPU folds even and odd modes, which halves a transform's products.
-        transform = sum(axes) * (2 if rig.device == "cuda" else 1)
-        fixed, for_each_axis, transforms = OPERATIONS[name]
-        cells["raw"] = {
-            "operations": 1e12
-            * (fixed + for_each_axis * len(axes) + transforms * transform)
-            / run["ps_a_point"],
-            "bytes": run["bytes_a_second"],
-            "copy": 100 * run["bytes_a_second"] / run["percent_of_copy"],
-            "peaks": peaks,
-        }
-        return cells
-
-    for name in OPERATIONS:
-        yield Row("passes", name, partial(measure, name))
-
-
-def network(rig: Rig, sizes: Sizes) -> Iterator[Row]:
-    def measure() -> Record:
-        ours = sound(rig.passes(sizes.network, "network_all")["network_all"])["ps_a_point"]
-        *axes, steps = counts(sizes.network)
-        theirs = (
-            1e12 * rig.script("peers.py", "network", sizes.network)["seconds"] / math.prod(axes) / (steps + 1)
-        )
-        return {
-            "pdeid, ps a point": figure(ours),
-            "JAX, ps a point": figure(theirs),
-            "Ratio": judged(theirs / ours, least=4),
-        }
-
-    yield Row("network", sizes.network, measure)

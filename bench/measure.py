@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 import iteration_parts
+import pass_parts
 import solve_parts
 import term_parts
 from bench_rig import HERE, Record, Rig
@@ -25,10 +26,10 @@ PARTS = {
         iteration_parts.small,
         iteration_parts.large,
         iteration_parts.torch,
-        iteration_parts.passes,
+        pass_parts.passes,
         iteration_parts.untuned,
         iteration_parts.variations,
-        iteration_parts.network,
+        pass_parts.network,
         iteration_parts.growth,
         term_parts.terms,
         solve_parts.solve,

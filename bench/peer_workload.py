@@ -7,17 +7,12 @@ from typing import Any
 import fast_landweber
 import landweber_peer
 import numpy as np
+from bench_sizes import parse_size
 from fast_landweber import Iteration, Problem
 from peer_frameworks import FRAMEWORKS, State
 from peer_model import SPECIES, Line, Tensor, random_layers
 
 TRANSFER = 1.5 * math.pi
-
-
-def parse_size(size: str) -> tuple[tuple[int, ...], int, int]:
-    """The shape of a frame, the steps and the points."""
-    *shape, steps = map(int, size.split("x"))
-    return tuple(shape), steps, math.prod(shape) * (steps + 1)
 
 
 def standing_wave(lines: list[Line], harmonic: int) -> Tensor:
@@ -56,8 +51,8 @@ class Workload:
     """After its size, a scenario may have a term, and then `float64` and a joint law's `units=N`."""
 
     def __init__(self, framework: str, scenario: str) -> None:
-        size, *words = scenario.split(",")
-        shape, steps, self.points = parse_size(size)
+        words = scenario.split(",")[1:]
+        shape, steps, self.points = parse_size(scenario)
         self.term = words[0] if words else ""
         self.units = int(dict(word.split("=") for word in words if "=" in word).get("units", 0))
         self.framework: Any = FRAMEWORKS[framework]("float64" if "float64" in words else "float32")

@@ -22,9 +22,10 @@ from typing import Any
 import fast_landweber
 import landweber_peer
 import numpy as np
+from bench_sizes import parse_size
 from peer_frameworks import FRAMEWORKS, Jax, State
 from peer_model import Line, Tensor, median_seconds, network, random_layers
-from peer_workload import Workload, parse_size
+from peer_workload import Workload
 
 Record = dict[str, Any]
 
@@ -178,7 +179,7 @@ def direct_network(size: str) -> Record:
     jax, xp = framework.jax, framework.xp
     jax.config.update("jax_default_matmul_precision", "highest")
     layers = jax.tree.map(framework.array, random_layers(fast_landweber.WIDTHS))
-    points = parse_size(size)[2]
+    points = parse_size(size).points
 
     @jax.jit
     def evaluate(layers: Any, u: Tensor, cotangent: Tensor) -> Any:

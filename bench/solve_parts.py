@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from bench_rig import HERE, MeasurementError, Record, Rig, Row, figure, judged
-from bench_sizes import Sizes
+from bench_sizes import Sizes, parse_size
 
 NOT_CONVERGED = 3
 
@@ -99,7 +99,7 @@ def repeats(rig: Rig, sizes: Sizes) -> Iterator[Row]:
 
 def write_problem(rig: Rig, size: str) -> Path:
     """The problem of `pdeid_bench solve`, as files."""
-    *shape, steps = map(int, size.split("x"))
+    shape, steps, _ = parse_size(size)
     folder, names = rig.scratch / size, "xyz"[: len(shape)]
     folder.mkdir()
     np.save(folder / "u.npy", np.frombuffer(rig.tool("data", size), "f4").reshape(steps + 1, *shape))
