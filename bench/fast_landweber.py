@@ -8,6 +8,7 @@ that can be done in several ways. peer_terms.py has other right-hand sides for i
 # PyTorch's compiler cannot evaluate the annotations of inner functions.
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -51,7 +52,7 @@ class Problem:
 def choices(framework: Any) -> dict[str, list[str]]:
     """The first of each is the likeliest to win."""
     spreads = ["copies", "one_hot", "rows"] if framework.on_gpu else ["rows", "copies", "one_hot"]
-    return {"spread": spreads, "gather": ["rows", "columns"], **framework.choices}
+    return {"spread": spreads, "gather": ["rows", "columns"], **copy.deepcopy(framework.choices)}
 
 
 def layers_of(weights: Tensor) -> list[tuple[Tensor, Tensor]]:

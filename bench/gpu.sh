@@ -70,6 +70,8 @@ for part in ${PARTS:-tests sanitizer hard measure}; do
         logged "kernel-$tool" "${sanitizer[@]}" "$bin/kernel_tests" --gtest_filter='*/cuda-*RunsOut*' --gtest_brief=1
         logged "model-$tool" "${sanitizer[@]}" "$bin/model_tests" --gtest_brief=1 \
           --gtest_filter='*TheCpu*/cuda:*Spread*/cuda:*LinearisationAndAdjoint*/cuda'
+        logged "terms-$tool" "${sanitizer[@]}" "$bin/pdeid_bench" 31x29x8 --benchmark_min_time=0.001 \
+          --benchmark_filter='^cuda/float32/.*/(differentiate|kirchhoff|transport|medium|react)'
       done
       ;;
     hard) logged hard "$python" "$here/../tests/cases/hard.py" run "$scratch/hard" "$bin/pdeid" -- --device "$device" ;;

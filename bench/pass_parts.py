@@ -31,6 +31,16 @@ OPERATIONS = {
     "flatten": (11, 10, 0),
     "copy_and_time_norm": (18, 0, 0),
     "network_all": (7200, 0, 0),
+    "differentiate": (9, 0, 0),
+    "kirchhoff": (10, 0, 0),
+    "transport": (3, 20, 0),
+    "transport_adjoint": (3, 22, 0),
+    "medium": (6, 36, 0),
+    "medium_adjoint": (6, 27, 0),
+    "react_table": (55, 0, 0),
+    "react_table_adjoint": (130, 0, 0),
+    "react_network": (2200, 0, 0),
+    "react_network_adjoint": (3300, 0, 0),
     "iteration": (136, 10, 4),
 }
 

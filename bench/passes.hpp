@@ -10,7 +10,7 @@ namespace pdeid::bench {
 struct NamedPass {
   std::string_view name;
   /// Checks the answer, and throws if it is wrong.
-  Pass (*prepare)(Workload& workload);
+  std::function<Pass(Workload& workload)> prepare;
 };
 
 /// Whole iterations, and before them each stage alone where the configuration is one that their checks know.

@@ -19,8 +19,8 @@ from peer_frameworks import Jax, State
 from peer_model import SPECIES, Tensor, after, before, network
 from peer_table import Table
 
-# Of each input of a table of two.
-JOINT_KNOTS = 64
+# Of each input of a table of two, as in pdeid.
+JOINT_KNOTS = 40
 # The first stands for the unknown D.
 FACTOR_TERMS = 7
 # Brings the wave's slopes into the range of its values.

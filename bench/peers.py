@@ -8,7 +8,7 @@
   peers.py peak                                           the arithmetic rate of a large matrix product
 
 A size is written as for pdeid_bench, and so is a scenario: a size, or in JAX one with a term, as in
-64x64x32,gradient,float64,units=96. JAX_PLATFORMS=cpu and CUDA_VISIBLE_DEVICES= keep the peers off the GPU.
+64x64x32,gradient,units=96. JAX_PLATFORMS=cpu and CUDA_VISIBLE_DEVICES= keep the peers off the GPU.
 """
 
 import dataclasses
