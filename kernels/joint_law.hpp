@@ -16,8 +16,8 @@ enum class JointForm { table, network };
 struct JointLayout {
   /// The entries are the cubics of Tabulate along the first input, at each knot of the second.
   Knots knots[2];
-  /// Or else they are the output layer's weights, for a multiple of four units. Each has a weight for each
-  /// input and a bias in `hidden`. The first `powers` of them square or cube their sum, and the rest are
+  /// Or else they are the output layer's weights, for a multiple of four units. `hidden` has a row of their weights
+  /// for each input, and then one of their biases. The first `powers`, a multiple of four too, square or cube their sum, and the rest are
   /// tanh.
   int units = 0;
   int powers = 0;

@@ -9,11 +9,11 @@
 namespace pdeid {
 namespace {
 
-/// The monomials of these inputs, without the constant.
-Index monomials(Index inputs, int degree) {
+/// One for each monomial of these inputs but the constant, and up to a multiple of four for the kernel.
+Index powers_for(Index inputs, int degree) {
   Index count = 1;
   for (int k = 1; k <= degree; ++k) count = count * (inputs + k) / k;
-  return count - 1;
+  return (count + 2) / 4 * 4;
 }
 
 /// The hidden layer's weights and then its bias, for inputs that run from -1 to 1.
@@ -53,9 +53,9 @@ Matrix scattered_points(Index count, Index dimensions) {
 
 LawNetwork::LawNetwork(int width, const Ranges& ranges) {
   const Index inputs = std::ssize(ranges);
-  const auto fits = [&](int degree) { return 5 * monomials(inputs, degree) <= Index{3} * width; };
+  const auto fits = [&](int degree) { return 5 * powers_for(inputs, degree) <= Index{3} * width; };
   degree_ = fits(3) ? 3 : 2;
-  powers_ = fits(2) ? monomials(inputs, degree_) : 0;
+  powers_ = fits(2) ? powers_for(inputs, degree_) : 0;
   const Matrix units = centred_units(inputs, powers_, width);
   const Matrix weights = units.leftCols(inputs) * half_widths(ranges).cwiseInverse().asDiagonal();
   add_layer(Activation::tanh, weights, units.rightCols(1) - weights * centre_of(ranges));

@@ -211,7 +211,7 @@ LawTable::LawTable(Backend& backend, const LawNetwork& network, int tables)
   Matrix units = Matrix::Zero(own.cols(), network_values(network));
   units.bottomRows(1).setConstant(kSaturated);
   units.leftCols(own.rows()) = own.transpose();
-  hidden_ = {backend, to_values(units.reshaped())};
+  hidden_ = {backend, to_values(Matrix(units.transpose()).reshaped())};
   layout_ = {.units = static_cast<int>(units.cols()),
              .powers = static_cast<int>(network.powers()),
              .cubes = network.degree() == 3,

@@ -114,69 +114,94 @@ class JointPoint<JointForm::network, L> {
   PDEID_POINT JointPoint(const JointTerms& terms, const Packs& inputs) : terms_(terms), inputs_(inputs) {}
 
   PDEID_POINT void add_value(Field table, Packs& out) const {
-    for (int j = 0; j < terms_.layout.units; ++j) add_outputs(table, j, unit(j).value, out);
+    for (int first = 0; first < terms_.layout.units; first += 4) add_outputs(table, first, units(first).values, out);
   }
 
   PDEID_POINT void add_change(Field table_change, const Packs& changes, Packs& out) const {
-    for (int j = 0; j < terms_.layout.units; ++j) {
-      const TableValue<L> activation = unit(j);
-      add_outputs(table_change, j, activation.value, out);
-      add_outputs(terms_.table, j, activation.slope * weighted_sum(j, changes, 0), out);
+    for (int first = 0; first < terms_.layout.units; first += 4) {
+      const Units four = units(first);
+      Four moves = {L::all(0), L::all(0), L::all(0), L::all(0)};
+      add_inputs(first, changes, moves);
+      for_each_below<4>(4, [&](int k) { moves[k] = moves[k] * four.slopes[k]; });
+      add_outputs(table_change, first, four.values, out);
+      add_outputs(terms_.table, first, moves, out);
     }
   }
 
   template <class Spread>
   PDEID_POINT void pull_back(const Packs& pulls, Packs& gradient, Spread& spread) const {
     for (int first = 0; first < terms_.layout.units; first += 4) {
-      TableValue<L> four[4];
-      for_each_below<4>(4, [&](int k) { four[k] = unit(first + k); });
-      Pack back[4] = {L::all(0), L::all(0), L::all(0), L::all(0)};
+      const Units four = units(first);
+      Four back = {L::all(0), L::all(0), L::all(0), L::all(0)};
       for_each_below<kMost>(terms_.species, [&](int s) {
-        Pack shares[4];
+        const Real* weights = row(terms_.table, s, first);
+        Four shares;
         for_each_below<4>(4, [&](int k) {
-          back[k] = back[k] + output_weight(terms_.table, s, first + k) * pulls[s];
-          shares[k] = pulls[s] * four[k].value;
+          back[k] = back[k] + weights[k] * pulls[s];
+          shares[k] = pulls[s] * four.values[k];
         });
         spread(L::floor(L::all(static_cast<Real>(s * terms_.layout.units + first))), shares);
       });
-      for_each_below<4>(4, [&](int k) { back[k] = back[k] * four[k].slope; });
+      for_each_below<4>(4, [&](int k) { back[k] = back[k] * four.slopes[k]; });
       for_each_below<kMost>(terms_.inputs, [&](int i) {
-        for_each_below<4>(4, [&](int k) { gradient[i] = gradient[i] + weights_of(first + k)[i] * back[k]; });
+        gradient[i] = gradient[i] + dot(row(terms_.layout.hidden, i, first), back);
       });
     }
   }
 
  private:
-  [[nodiscard]] PDEID_POINT const Real* weights_of(int j) const {
-    return static_cast<const Real*>(terms_.layout.hidden.data) + j * (terms_.inputs + 1);
+  /// Units go four at a time, which overlaps their long chains of arithmetic.
+  using Four = Pack[4];
+  struct Units {
+    Four values;
+    Four slopes;
+  };
+
+  [[nodiscard]] PDEID_POINT const Real* row(Field matrix, int index, int first) const {
+    return static_cast<const Real*>(matrix.data) + index * terms_.layout.units + first;
   }
 
-  [[nodiscard]] PDEID_POINT Real output_weight(Field table, int species, int j) const {
-    return static_cast<const Real*>(table.data)[species * terms_.layout.units + j];
+  [[nodiscard]] PDEID_POINT static Pack dot(const Real* weights, const Four& four) {
+    return (weights[0] * four[0] + weights[1] * four[1]) + (weights[2] * four[2] + weights[3] * four[3]);
   }
 
-  [[nodiscard]] PDEID_POINT Pack weighted_sum(int j, const Packs& values, Real bias) const {
-    Pack sum = L::all(bias);
-    for_each_below<kMost>(terms_.inputs, [&](int i) { sum = sum + weights_of(j)[i] * values[i]; });
-    return sum;
+  PDEID_POINT void add_inputs(int first, const Packs& values, Four& sums) const {
+    for_each_below<kMost>(terms_.inputs, [&](int i) {
+      const Real* weights = row(terms_.layout.hidden, i, first);
+      for_each_below<4>(4, [&](int k) { sums[k] = sums[k] + weights[k] * values[i]; });
+    });
+  }
+
+  PDEID_POINT void add_outputs(Field table, int first, const Four& four, Packs& out) const {
+    for_each_below<kMost>(terms_.species, [&](int s) { out[s] = out[s] + dot(row(table, s, first), four); });
   }
 
   /// The layer keeps the sums of its powers within one. The clamp holds a state that has strayed to that too,
   /// since the spread counts on activations of at most one.
-  [[nodiscard]] PDEID_POINT TableValue<L> unit(int j) const {
-    const Pack sum = weighted_sum(j, inputs_, weights_of(j)[terms_.inputs]);
-    if (j >= terms_.layout.powers) {
-      const Pack activation = activated<L>(Unit::tanh, sum);
-      return {activation, Real{1} - activation * activation};
+  [[nodiscard]] PDEID_POINT Units units(int first) const {
+    Four sums;
+    for_each_below<4>(4, [&](int k) { sums[k] = L::all(row(terms_.layout.hidden, terms_.inputs, first)[k]); });
+    add_inputs(first, inputs_, sums);
+    Units four;
+    if (first >= terms_.layout.powers) {
+      for_each_below<4>(4, [&](int k) {
+        four.values[k] = quick_tanh(sums[k]);
+        four.slopes[k] = Real{1} - four.values[k] * four.values[k];
+      });
+      return four;
     }
-    const Pack z = L::clamp(sum, -1, 1);
-    return terms_.layout.cubes ? TableValue<L>{z * z * z, Real{3} * z * z}
-                               : TableValue<L>{z * z, Real{2} * z};
+    for_each_below<4>(4, [&](int k) {
+      const Pack z = L::clamp(sums[k], -1, 1);
+      const Pack lower = terms_.layout.cubes ? z * z : z;
+      four.values[k] = lower * z;
+      four.slopes[k] = (terms_.layout.cubes ? Real{3} : Real{2}) * lower;
+    });
+    return four;
   }
 
-  PDEID_POINT void add_outputs(Field table, int j, const Pack& activation, Packs& out) const {
-    for_each_below<kMost>(terms_.species,
-                          [&](int s) { out[s] = out[s] + output_weight(table, s, j) * activation; });
+  /// Its error is that of rounding a one, which is all that a sum of units can use.
+  [[nodiscard]] PDEID_POINT static Pack quick_tanh(const Pack& z) {
+    return Real{2} * activated<L>(Unit::sigmoid, Real{2} * z) - Real{1};
   }
 
   const JointTerms& terms_;
