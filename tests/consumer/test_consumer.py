@@ -5,6 +5,7 @@ import re
 import subprocess
 import tarfile
 
+import numpy as np
 import pytest
 from pages import BUILD, ROOT, snippets
 
@@ -46,7 +47,7 @@ def test_the_page_runs_as_written(home, page, first):
 
 
 def test_the_problem_file_page_holds_valid_problems(home):
-    whole, faces = (text for _, text in snippets("problem-file.md"))
+    whole, faces, system = (text for _, text in snippets("problem-file.md"))
     (home / "AC.mat").symlink_to(ROOT / "examples/allen_cahn/AC.mat")
     (home / "whole.toml").write_text(whole)
     assert "512 samples" in shell(".local/bin/pdeid check whole.toml", home)
@@ -55,6 +56,10 @@ def test_the_problem_file_page_holds_valid_problems(home):
         f"model = {{diffusion = 1, initial = 0}}\n[grid]\n{axes}{faces}[[experiment]]"
     )
     assert "simulation" in shell(".local/bin/pdeid simulate faces.toml --reaction 0 --out faces", home)
+    values = np.random.default_rng(0).random((2, 2, 3, 3))
+    np.savez(home / "data.npz", u=values[0], v=values[1])
+    (home / "system.toml").write_text(f'[grid]\n{axes}boundary = "neumann"\n{system}')
+    assert "f_v(u, v): a formula" in shell(".local/bin/pdeid check system.toml", home)
 
 
 def test_only_public_symbols_are_exported_and_each_has_a_version(home):
