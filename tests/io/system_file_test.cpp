@@ -132,7 +132,8 @@ TEST_F(SystemFile, TheTruthGoesBySpeciesAndByExperimentInEitherOrder) {
 }
 
 TEST_F(SystemFile, RefusesWhatIsAmbiguousOrIncomplete) {
-  for (const std::string name : {"t", "x", "lower", "start", "pi", "e", "alpha", "exp", "flux"})
+  for (const std::string name :
+       {"t", "x", "lower", "start", "pi", "e", "alpha", "exp", "flux", "unknown", "field"})
     EXPECT_THAT(complaint({.species = "species = ['u', '" + name + "']"}),
                 HasSubstr("already has a meaning"));
   for (const std::string name : {"", "1u", "u_x", "../u", "u|v"})
@@ -141,6 +142,7 @@ TEST_F(SystemFile, RefusesWhatIsAmbiguousOrIncomplete) {
   const std::string plain = "data = 'u.npy'\naxes = 'tx'";
   for (const auto& [tables, cause] : std::vector<std::pair<Tables, std::string>>{
            {{.species = "species = ['u', 'u']"}, "listed twice"},
+           {{.species = "species = ['Ca', 'cA']"}, "differ only in case"},
            {{.species = "species = ['u']"}, "from 2 to 8 species"},
            {{.model = "diffusion = { u = 1 }"}, "species v: line 5: model: \"diffusion\" is missing"},
            {{.model = "diffusion = { u = 1, w = 1 }"}, "model.diffusion.w: unknown key"},

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "io/formula.hpp"
+#include "io/text.hpp"
 
 namespace pdeid::io {
 namespace {
@@ -19,7 +20,8 @@ constexpr std::array keys_by_species{
 constexpr auto inner_keys = std::to_array<std::string_view>(
     {"lower", "upper", "start", "subdomain", "trace", "flux", "sensors", "blur", "pixel", "matrix", "x", "y",
      "z", "x_low", "x_high", "y_low", "y_high", "z_low", "z_high"});
-constexpr auto taken_names = std::to_array<std::string_view>({"t", "pi", "e", "alpha", "domain"});
+/// In formulas, in place of one, among ParaView's fields, and in a study's column diffusion_field.
+constexpr std::array taken_names{"t", "pi", "e", "alpha", "unknown", "domain", "field"};
 
 bool is_among(const auto& words, std::string_view word) {
   return std::ranges::find(words, word) != words.end();
@@ -46,8 +48,12 @@ SpeciesNames::SpeciesNames(const Setting& model) {
     if (!is_species_name(name))
       entry.reject("a name is a letter and then letters and digits, {} at most in all", longest_name);
     if (is_among(inner_keys, name) || is_among(taken_names, name) || names_a_function(name))
-      entry.reject("\"{}\" already has a meaning as a key or in formulas; choose another name", name);
+      entry.reject("\"{}\" already has a meaning as a key, in formulas or in results; choose another name",
+                   name);
     if (is_among(names_, name)) entry.reject("\"{}\" is listed twice", name);
+    if (const auto twin = std::ranges::find(names_, lower_case(name), lower_case); twin != names_.end())
+      entry.reject(R"("{}" and "{}" differ only in case, so some disks would take their files for one)",
+                   *twin, name);
     names_.push_back(name);
   }
 }

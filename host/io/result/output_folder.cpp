@@ -149,9 +149,10 @@ void OutputFolder::commit() {
   auto both = earlier_;
   both.insert(written_.begin(), written_.end());
   write_list(both);
-  for (const auto& name : written_) fs::rename(staging_ / name, path_ / name);
+  // Stale files go first: where the disk ignores case, one of their names may be that of a new file.
   for (const auto& name : earlier_)
     if (!written_.contains(name)) fs::remove(path_ / name);
+  for (const auto& name : written_) fs::rename(staging_ / name, path_ / name);
   write_list(written_);
   flush_names();
 }
