@@ -219,6 +219,13 @@ def test_a_saved_result_opens_in_python_and_in_the_command(result, data, tmp_pat
     assert subprocess.run([*command[:3], "check", "absent.toml"], capture_output=True).returncode == 2
 
 
+def test_a_loaded_result_has_the_curves_of_learnt_factors(data, tmp_path):
+    found = pdeid.fit(data, **KEYS, diffusion_factor="unknown", time_factor="unknown", max_iterations=1)
+    found.save(tmp_path)
+    for name in ("diffusion", "time_factor"):
+        np.testing.assert_array_equal(pdeid.load(tmp_path)[name], found[name])
+
+
 def test_a_law_of_alpha_comes_with_each_experiment(tmp_path):
     shared = dict(GRID, diffusion=0.1, initial="exp(-x^2/4)", axes="tx", device="cpu")
     noise = np.random.default_rng(1).normal(0, 1e-3, (9, 33))

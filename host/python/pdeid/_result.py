@@ -113,7 +113,7 @@ class Result:
         return self._fit.array(name) if self._loaded is None else np.array(self._loaded[name])
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Writes the folder that `pdeid fit` does, with its report."""
+        """Writes the folder that `pdeid fit` does, with its report but without the files for ParaView."""
         if self._loaded is not None:
             raise InputError("a loaded result lacks the data for a report; copy its folder instead")
         self._fit.save(Path(folder))
@@ -141,7 +141,7 @@ def _read_arrays(folder: Path, species: list[str]) -> dict[str, NDArray[np.float
     for path in folder.iterdir():
         if re.fullmatch(rf"({fields})\.npy", path.name):
             arrays[path.stem] = np.load(path, mmap_mode="r")
-        elif re.fullmatch(r"reaction(_\d+)?\.csv", path.name):
+        elif re.fullmatch(r"(reaction(_\d+)?|diffusion|time_factor)\.csv", path.name):
             arrays[path.stem] = np.loadtxt(path, delimiter=",", skiprows=1)
     return arrays
 
