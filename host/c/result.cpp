@@ -4,7 +4,7 @@
 
 #include "c/barrier.hpp"
 #include "io/problem/result_arrays.hpp"
-#include "io/result/forward_problem.hpp"
+#include "io/result/forward_law.hpp"
 #include "io/result/network_json.hpp"
 #include "io/result/summary_json.hpp"
 #include "pdeid/kernels.hpp"

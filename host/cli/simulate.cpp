@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "io/errors.hpp"
 #include "io/problem/domain.hpp"
+#include "io/result/forward_law.hpp"
 #include "io/result/forward_problem.hpp"
 #include "io/result/result_folder.hpp"
 #include "pdeid/pdeid.hpp"
@@ -122,11 +123,11 @@ Status run_simulate(const Arguments& arguments) {
     const std::size_t first = m * problem.species_count();
     const std::string place = fmt::format("{}: experiment[{}]", arguments.input, m);
     const std::vector<double> alpha = io::within(place, [&] { return io::alpha_of(problem, m, learnt); });
-    const JointLaw law = law_in_file  ? io::within(place, [&] { return io::known_law_of(problem, learnt); })
-                         : learnt_law ? io::within(place, [&] { return io::law_at(learnt.network, alpha); })
-                                      : io::within("--reaction", [&] {
-                                          return io::law_of_formulas(problem, arguments.reactions, alpha);
-                                        });
+    const JointLaw law =
+        law_in_file  ? io::within(place, [&] { return io::known_law_of(problem, stored.constants); })
+        : learnt_law ? io::within(place, [&] { return io::law_at(learnt.network, alpha); })
+                     : io::within("--reaction",
+                                  [&] { return io::law_of_formulas(problem, arguments.reactions, alpha); });
     const std::vector<Array> states = io::within(place, [&] {
       Problem forward = io::forward_problem(problem, m, learnt);
       io::follow_data(forward, problem, m);

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "io/problem/domain.hpp"
+#include "io/result/forward_law.hpp"
 #include "io/result/forward_problem.hpp"
 
 namespace pdeid::cli {

@@ -18,7 +18,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
 
 # Problems and summaries as text. This knows no file format, so that libpdeid.so can hold it for the C API.
 file(GLOB reader_sources CONFIGURE_DEPENDS problem/*.cpp arrays.cpp errors.cpp formula.cpp text.cpp
-     result/network_json.cpp result/summary_json.cpp result/forward_problem.cpp)
+     result/network_json.cpp result/summary_json.cpp result/forward_*.cpp)
 add_library(pdeid_reader STATIC ${reader_sources})
 target_link_libraries(pdeid_reader PUBLIC pdeid_headers PRIVATE PkgConfig::ReaderLibraries nlohmann_json::nlohmann_json)
 

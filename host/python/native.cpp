@@ -15,6 +15,7 @@
 #include "io/problem/result_arrays.hpp"
 #include "io/problem/setting.hpp"
 #include "io/report/report.hpp"
+#include "io/result/forward_law.hpp"
 #include "io/result/forward_problem.hpp"
 #include "io/result/network_json.hpp"
 #include "io/result/result_folder.hpp"
@@ -197,8 +198,8 @@ NB_MODULE(_native, module) {
            })
       .def("save", &save, Unlocked())
       .def_static("load", [](const std::filesystem::path& path) {
-        auto [result, names] = io::read_result(path);
-        return Fit{nullptr, std::move(result), std::move(names)};
+        io::StoredResult stored = io::read_result(path);
+        return Fit{nullptr, std::move(stored.result), std::move(stored.names)};
       });
 
   nb::class_<io::ProblemFile>(module, "Problem")

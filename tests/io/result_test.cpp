@@ -1,10 +1,12 @@
 #include <sys/resource.h>
 
+#include <array>
 #include <cmath>
 #include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "io/report/report.hpp"
+#include "io/result/forward_law.hpp"
 #include "io/result/forward_problem.hpp"
 #include "io/result/network_json.hpp"
 #include "io/result/paraview.hpp"
@@ -128,6 +130,24 @@ TEST_F(ResultFolder, SuppliesTheUnknownsOfASimulation) {
               HasSubstr("(4) instead of (5)"));
 }
 
+TEST_F(ResultFolder, SuppliesConstantsByTheirNames) {
+  KnownLaw& form = file.problem.model.known_law.emplace(
+      KnownLaw{.constants = {Unknown{}, Unknown{}},
+               .names = {"K", "r"},
+               .evaluate = [](double, std::span<const double> constants) { return constants[0]; }});
+  result.shared.law_constants = {{2}, {3}};
+  store();
+  const auto first_constant = [&] {
+    std::array<double, 1> f{};
+    io::known_law_of(file.problem, io::read_result(folder / "out").constants)(std::array{0.0}, f);
+    return f[0];
+  };
+  form.names = {"r", "s"};
+  EXPECT_THAT(refusal(first_constant), HasSubstr("the constant s is unknown"));
+  form.constants[1] = 1.0;
+  EXPECT_EQ(first_constant(), 3);
+}
+
 TEST_F(ResultFolder, NeverTakesTheFirstFrameForAnEarlierStart) {
   const auto initial = [&] {
     return std::get<Array>(
@@ -248,14 +268,14 @@ TEST_F(SystemFolder, ReplacesTheFilesOfOtherSpeciesAndNoneOfTheUsers) {
 
 TEST_F(SystemFolder, SuppliesTheUnknownsOfEachSpecies) {
   store();
-  const auto [stored, names] = io::read_result(folder / "out");
-  const Model model = io::forward_problem(file.problem, 0, stored).model;
+  const io::StoredResult stored = io::read_result(folder / "out");
+  const Model model = io::forward_problem(file.problem, 0, stored.result).model;
   EXPECT_EQ(std::get<double>(model.species.at(1).diffusion.value()), 2);
   EXPECT_THAT(std::get<Array>(model.species[0].potential.value()).values, ElementsAre(2, 1, 2, 3));
   EXPECT_THAT(std::get<Array>(model.species[1].source.value()).values, ElementsAre(2, 1, 2, 3));
   EXPECT_THAT(std::get<Array>(model.diffusion_field.value()).values, ElementsAre(3, 1, 2, 6));
   std::swap(file.problem.model.species[0], file.problem.model.species[1]);
-  EXPECT_THAT(refusal([&] { io::require_same_species(file.problem, names); }),
+  EXPECT_THAT(refusal([&] { io::require_same_species(file.problem, stored.names); }),
               HasSubstr("species u, v, but the problem has v, u"));
   std::filesystem::copy_file(PDEID_FIXTURES "/stored/network_2.json", folder / "out/network.json",
                              std::filesystem::copy_options::overwrite_existing);

@@ -11,6 +11,7 @@
 #include "io/report/laws.hpp"
 #include "io/report/page.hpp"
 #include "io/report/thinning.hpp"
+#include "io/result/forward_law.hpp"
 #include "io/result/forward_problem.hpp"
 #include "io/result/json_file.hpp"
 #include "io/result/summary_json.hpp"

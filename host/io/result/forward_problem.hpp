@@ -1,5 +1,5 @@
 #pragma once
-// Runs an experiment forward. Here a law of u alone is a joint law too, of one input and one output.
+// Runs an experiment forward, with what a result found for its unknowns.
 
 #include <cstddef>
 #include <span>
@@ -38,23 +38,5 @@ Array measure(const Problem& problem, std::size_t entry, std::span<const Array> 
 
 /// The experiment's α, with its unknown entries likewise from `result`.
 std::vector<double> alpha_of(const Problem& problem, std::size_t experiment, const Result& result);
-
-/// Refuses an α of the wrong length.
-JointLaw law_at(const Network& network, const std::vector<double>& alpha);
-
-/// Reads a row of inputs for each point, and writes a row of f.
-void evaluate_rows(const JointLaw& law, const LawNames& names, std::size_t count, const double* inputs,
-                   double* values);
-
-/// From a formula for each species.
-JointLaw law_of_formulas(const Problem& problem, const Names& formulas, const std::vector<double>& alpha);
-
-/// The problem's known law, with its unknown constants from the result. It must leave no species out.
-JointLaw known_law_of(const Problem& problem, const Result& result);
-
-/// Refuses a result that was learnt for other species, or for the same in another order.
-void require_same_species(const Problem& problem, const LawNames& learnt);
-/// Refuses other inputs too.
-void require_same_inputs(const Problem& problem, const LawNames& learnt);
 
 }  // namespace pdeid::io

@@ -80,7 +80,7 @@ StoredResult read_result(const std::filesystem::path& path) {
   Result result{.network = std::move(network)};
   const auto summary = path / "summary.json";
   const Names species = names.outputs.size() > 1 ? names.outputs : Names();
-  const auto stored =
+  auto [stored, constants] =
       within(summary.string(), [&] { return summary_from_json(read_text(summary), species.size(), result); });
   for (const auto& [factor, name] : factor_files)
     if (std::filesystem::exists(path / name)) result.*factor = {read_network(path / name).network};
@@ -94,7 +94,7 @@ StoredResult read_result(const std::filesystem::path& path) {
     read_fields(path, found.own, stored[entry].layout, suffix);
     if (!stored[entry].starts_earlier) found.own.initial = first_frame(found.state);
   }
-  return {std::move(result), std::move(names)};
+  return {std::move(result), std::move(names), std::move(constants)};
 }
 
 }  // namespace pdeid::io

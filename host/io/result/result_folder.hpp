@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <string>
 
 #include "io/problem/result_arrays.hpp"
 #include "io/result/output_folder.hpp"
@@ -20,6 +22,8 @@ void write_result(OutputFolder& folder, const ProblemFile& file, const Result& r
 struct StoredResult {
   Result result;
   LawNames names;
+  /// Those of a known form of f.
+  std::map<std::string, double> constants;
 };
 
 /// Reads what a simulation needs: the network, the estimates and the states.

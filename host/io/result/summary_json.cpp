@@ -234,27 +234,26 @@ std::string summary_to_json(const ProblemFile& file, const Result& result) {
                   {"history", history}});
 }
 
-std::vector<StoredExperiment> summary_from_json(const std::string& text, std::size_t species,
-                                                Result& result) {
+StoredSummary summary_from_json(const std::string& text, std::size_t species, Result& result) {
   return from_text(text, summary_format, [&](const Json& summary) {
+    StoredSummary stored;
     result.shared.diffusion = diffusion_in(summary);
     for (const Json& one : summary.value("species", Json::array()))
       result.species.push_back({.diffusion = diffusion_in(one)});
     for (const Json& constant : summary.value("constants", Json::array()))
-      result.shared.law_constants.push_back({constant.at("value").get<double>()});
+      stored.constants[constant.at("name").get<std::string>()] = constant.at("value").get<double>();
     for (const double value : summary.value("velocity", std::vector<double>()))
       result.shared.velocity.push_back({value});
-    std::vector<StoredExperiment> stored;
     for (const Json& experiment : summary.at("experiments")) {
       result.experiments.push_back({.own = {.diffusion = diffusion_in(experiment)}});
       for (const double value : experiment.value("alpha", std::vector<double>()))
         result.experiments.back().alpha.push_back({value});
       const Json start = experiment.value("start", Json());
-      stored.push_back({layout_from_json(experiment, summary.at("grid")),
-                        start.is_number() && start < experiment.at("times").at(0)});
+      stored.entries.push_back({layout_from_json(experiment, summary.at("grid")),
+                                start.is_number() && start < experiment.at("times").at(0)});
     }
-    if (stored.empty()) reject("the file lists no experiments");
-    if (result.species.size() != species || (species > 0 && stored.size() % species != 0))
+    if (stored.entries.empty()) reject("the file lists no experiments");
+    if (result.species.size() != species || (species > 0 && stored.entries.size() % species != 0))
       reject("its species are not those of network.json");
     return stored;
   });
