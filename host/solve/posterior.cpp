@@ -35,6 +35,16 @@ LawPrior prior_with(const LawBasis& basis, double size, const Matrix& shape,
   return basis.pinned(basis.lift(factor, scales));
 }
 
+LawPrior smooth_prior(const LawBasis& basis, double size) {
+  return prior_with(basis, size, basis.share() * size * basis.process({.length = 0.5}));
+}
+
+/// The other polynomials up to this degree.
+Matrix beyond_free(const LawBasis& basis, int degree) {
+  const Matrix all = basis.polynomials(degree);
+  return all.rightCols(all.cols() - basis.polynomials(free_degree(basis)).cols());
+}
+
 /// The factor of the process whose energy is the mean square of f''', or for a joint law of one as smooth.
 Matrix third_derivative_shape(const LawBasis& basis) {
   if (basis.joint()) return 0.04 * basis.process({});
@@ -57,15 +67,12 @@ std::vector<Candidate> smooth_family(const Evidence& evidence, double size) {
     candidates.push_back(
         evidence.with_best_amplitude([&](double scale) { return prior_with(basis, size, scale * shape); },
                                      {1e-5 * size, 1e3 * size}, amplitude));
+    if (getenv("TR")) fprintf(stderr, " [%.0f/%.0f]", candidates.back().deviance, candidates.back().degrees_of_freedom); // TRACE
     if (candidates.back().deviance >= least_deviance) return;
     least_deviance = candidates.back().deviance;
     likeliest = amplitude * shape;
   };
-  const Index free = basis.polynomials(free_degree(basis)).cols();
-  for (int degree = free_degree(basis) + 1; degree <= basis.highest_degree(); ++degree) {
-    const Matrix polynomials = basis.polynomials(degree);
-    consider(polynomials.rightCols(polynomials.cols() - free));
-  }
+  for (int degree = free_degree(basis) + 1; degree <= basis.highest_degree(); ++degree) consider(beyond_free(basis, degree));
   // Along each input, a joint network has few units.
   const double resolution = basis.joint()
                                 ? 2 * std::sqrt(basis.line_size()) / static_cast<double>(basis.inputs())
@@ -119,8 +126,16 @@ bool sees_little(const Iterate& iterate) {
 
 }  // namespace
 
+/// Until the multipliers have tightened the equation, a supple joint law would stand in for the diffusion and fit
+/// the noise, and the evidence would then bear it out. So that one starts as little more than a cubic.
 LawPrior first_prior(const LawBasis& basis, double size) {
-  return prior_with(basis, size, basis.share() * size * basis.process({.length = 0.5}));
+  constexpr double kBeyondCubics = 0.003;
+  if (!basis.joint()) return smooth_prior(basis, size);
+  const Matrix cubics = beyond_free(basis, std::min(3, basis.highest_degree()));
+  const Matrix& process = basis.process({.length = 0.5});
+  Matrix shape(cubics.rows(), cubics.cols() + process.cols());
+  shape << cubics, kBeyondCubics * process;
+  return prior_with(basis, size, basis.share() * size * shape);
 }
 
 Posterior infer(const Iterate& iterate, const LinearModel& model, double variance, double size,
@@ -154,7 +169,7 @@ Posterior infer(const Iterate& iterate, const LinearModel& model, double varianc
     add(candidate, std::exp((best.deviance - candidate.deviance) / 2));
   // Data that miss a part of the state's range cannot vouch for a polynomial there, however well it fits
   // them.
-  if (candidates.size() > 1 && sees_little(iterate)) add(evidence(first_prior(basis, size)), total);
+  if (candidates.size() > 1 && sees_little(iterate)) add(evidence(smooth_prior(basis, size)), total);
   const double degrees_of_freedom = best.degrees_of_freedom;
   if (is_bounded(options.weights)) best = confine_weights(evidence, best, options.weights);
   if (iterate.equation().problem().model.positive) best = keep_positive(evidence, best);

@@ -95,6 +95,16 @@ Steps steps_for(const Iterate& iterate, const Survey& survey, int m, double accu
   return {steps, std::max(2 / stiffest, steps[0] / std::exp2(kMostHalvings))};
 }
 
+/// The most that β may be, in units of the duration. The steps of a linear solve grow with the root of its product
+/// with the rate, and a joint law takes a solve for each of many coefficients.
+double heaviest(const Iterate& iterate, const Survey& survey, int experiment) {
+  const Equation& equation = iterate.equation();
+  if (!equation.has_joint_law()) return 10;
+  const auto group = std::span(survey.trials).subspan(equation.first_in_group(experiment), equation.species());
+  const double rate = std::ranges::max_element(group, {}, &TrialSurvey::slope)->slope;
+  return std::clamp(50 / (rate * equation.trials()[experiment].times.back() + 1), 1.0, 10.0);
+}
+
 /// The data's own weight for each node and unit of time.
 double own_density(const Iterate& iterate, int experiment, double misfit_weight) {
   return sharpness(iterate.equation().trials()[experiment]) * misfit_weight *
@@ -169,7 +179,7 @@ std::vector<Metric> metrics_for(const Iterate& iterate, const Survey& survey,
         std::max(iterate.diffusion_of(m), 0.01 * metric.kappa / largest_eigenvalue(iterate.op().grid()));
     // At β = κ T² the equation and the data weigh alike. Stiff reactions make do with less, since the
     // preconditioner knows only their mean rate.
-    const double balanced = std::min(metric.kappa * duration, 10.0) * duration;
+    const double balanced = duration * std::min(metric.kappa * duration, heaviest(iterate, survey, m));
     metric.equation_weight =
         std::min(beta.value_or(balanced), balanced) * data_density(iterate, m, metric.misfit_weight);
     metrics.push_back(metric);

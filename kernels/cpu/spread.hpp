@@ -7,7 +7,8 @@
 
 namespace pdeid::kernels::cpu {
 
-/// One thread's bins for the gradient in the knots. They are empty between tasks.
+/// One thread's bins for the gradient in the knots. They are empty between tasks, and a task fills them in
+/// one of the two ways.
 template <class Real>
 class Spread {
   using L = Lanes<Real>;
@@ -15,9 +16,15 @@ class Spread {
   struct Bin {
     typename L::Quad copies[L::kWidth];
   };
+  struct Whole {
+    typename L::Pack lanes{};
+  };
 
  public:
-  void resize(int intervals) { bins_.resize(intervals); }
+  void resize(int intervals) {
+    bins_.resize(intervals);
+    wholes_.resize(intervals + 3);
+  }
 
   PDEID_POINT void operator()(const typename L::Whole& interval, typename L::Pack (&shares)[4]) {
     typename L::Quad quads[L::kWidth];
@@ -27,8 +34,18 @@ class Spread {
     for (int lane = 0; lane < L::kWidth; ++lane) bins[interval.lanes[lane]].copies[lane] += quads[lane];
   }
 
+  /// Every lane to the same knot.
+  PDEID_POINT void add_to(int knot, const typename L::Pack& shares) {
+    wholes_[knot].lanes += shares;
+    has_wholes_ = true;
+  }
+
   /// Moves the bins into float64 sums, before their rounding adds up.
   PDEID_POINT void flush(double* knots) {
+    if (std::exchange(has_wholes_, false)) {
+      for (Whole& whole : wholes_) *knots++ += L::sum(std::exchange(whole.lanes, typename L::Pack{}));
+      return;
+    }
     // What the intervals so far owe to the next three knots.
     double owed[3] = {};
     for (Bin& bin : bins_) {
@@ -45,6 +62,8 @@ class Spread {
 
  private:
   std::vector<Bin> bins_;
+  std::vector<Whole> wholes_;
+  bool has_wholes_ = false;
 };
 
 }  // namespace pdeid::kernels::cpu

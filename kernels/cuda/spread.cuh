@@ -101,6 +101,14 @@ class Spread {
     }
   }
 
+  /// Every lane to the same knot.
+  __device__ __forceinline__ void add_to(int knot, const typename L::Pack& shares) const {
+    Real sum = 0;
+    PDEID_UNROLL
+    for (int lane = 0; lane < L::kWidth; ++lane) sum += shares[lane] * scale_;
+    atomicAdd(bins() + (threadIdx.x & (plan_.copies - 1)) + knot * plan_.copies, Fixed::encode(sum));
+  }
+
   /// The barriers in the next `choose_scale` order this before the next shares.
   __device__ void flush() const {
     if (plan_.knots == 0) return;

@@ -114,7 +114,8 @@ class JointPoint<JointForm::network, L> {
   PDEID_POINT JointPoint(const JointTerms& terms, const Packs& inputs) : terms_(terms), inputs_(inputs) {}
 
   PDEID_POINT void add_value(Field table, Packs& out) const {
-    for (int first = 0; first < terms_.layout.units; first += 4) add_outputs(table, first, units(first).values, out);
+    for (int first = 0; first < terms_.layout.units; first += 4)
+      add_outputs(table, first, units(first).values, out);
   }
 
   PDEID_POINT void add_change(Field table_change, const Packs& changes, Packs& out) const {
@@ -135,12 +136,10 @@ class JointPoint<JointForm::network, L> {
       Four back = {L::all(0), L::all(0), L::all(0), L::all(0)};
       for_each_below<kMost>(terms_.species, [&](int s) {
         const Real* weights = row(terms_.table, s, first);
-        Four shares;
         for_each_below<4>(4, [&](int k) {
           back[k] = back[k] + weights[k] * pulls[s];
-          shares[k] = pulls[s] * four.values[k];
+          spread.add_to(s * terms_.layout.units + first + k, pulls[s] * four.values[k]);
         });
-        spread(L::floor(L::all(static_cast<Real>(s * terms_.layout.units + first))), shares);
       });
       for_each_below<4>(4, [&](int k) { back[k] = back[k] * four.slopes[k]; });
       for_each_below<kMost>(terms_.inputs, [&](int i) {
@@ -180,7 +179,8 @@ class JointPoint<JointForm::network, L> {
   /// since the spread counts on activations of at most one.
   [[nodiscard]] PDEID_POINT Units units(int first) const {
     Four sums;
-    for_each_below<4>(4, [&](int k) { sums[k] = L::all(row(terms_.layout.hidden, terms_.inputs, first)[k]); });
+    for_each_below<4>(4,
+                      [&](int k) { sums[k] = L::all(row(terms_.layout.hidden, terms_.inputs, first)[k]); });
     add_inputs(first, inputs_, sums);
     Units four;
     if (first >= terms_.layout.powers) {
