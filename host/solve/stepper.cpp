@@ -152,7 +152,9 @@ const Values& Stepper::advance_to(double time) {
       continue;
     }
     for (std::size_t i = 0; i < next.size(); ++i) {
-      const double rate = (next[i] - state_[i]) / step;
+      // Nothing would correct a prediction outside the domain.
+      const bool moves = op_.grid().is_inside(static_cast<Index>(i) % op_.points());
+      const double rate = moves ? (next[i] - state_[i]) / step : 0;
       bend_[i] = last_step_ > 0 ? (rate - rate_[i]) / (step + last_step_) : 0;
       rate_[i] = rate;
     }
