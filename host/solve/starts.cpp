@@ -5,6 +5,7 @@
 #include "model/require.hpp"
 #include "solve/smoothing.hpp"
 #include "solve/spikes.hpp"
+#include "solve/unseen_start.hpp"
 
 namespace pdeid {
 namespace {
@@ -143,8 +144,11 @@ std::vector<Movie> make_starts(const Problem& problem, const Discretisation& dis
     if (seen) samples[m].scale({.range = raw->trials()[m].data_unit});
     starts.push_back(seen ? start_from_base(*raw, m, samples[m]) : still_start(*raw, m));
   }
-  for (int first = 0; raw && first < std::ssize(starts); first += raw->species())
-    share_out_sums(*raw, first, std::span(starts).subspan(first, raw->species()));
+  for (int first = 0; raw && first < std::ssize(starts); first += raw->species()) {
+    const std::span<Movie> group = std::span(starts).subspan(first, raw->species());
+    follow_known_law(*raw, first, group);
+    share_out_sums(*raw, first, group);
+  }
   return starts;
 }
 
