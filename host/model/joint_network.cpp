@@ -87,7 +87,7 @@ LawNetwork::Activations LawNetwork::activations(const Matrix& points) const {
 /// A stored network has one activation in a layer, so each power becomes a few tanh units.
 Network LawNetwork::joint_in_user_units(const Equation& equation, const Matrix& outputs) const {
   constexpr Index kUnitsForPower = 8;
-  constexpr double kSlope = 0.25;
+  constexpr double kSlope = 0.1;
   const Vector biases = Vector::LinSpaced(kUnitsForPower, -1.2, 1.2);
   const Vector z = Vector::LinSpaced(64, -1, 1);
   const Matrix shapes =

@@ -233,7 +233,6 @@ void GaussNewton::step(Goal goal) {
       !stop) {
     stop = StopReason::cancelled;
   }
-  if (getenv("TR")) fprintf(stderr, "step goal %d share %.2f pred %.4g cost %.6g eq %.4g kappa %.3g %.3g D %.4g lev %d apps %ld\n", (int)goal, share, predicted / variance, cost_ / variance, after.equation / variance, iterate_.op().metrics()[0].kappa, iterate_.op().metrics().back().kappa, iterate_.constants[0], iterate_.op().levels(), iterate_.applications); // TRACE
   follow_iterate();
 
   const bool stiffens = stiffening() > 1 && enforcements_ < kMostEnforcements;

@@ -7,24 +7,32 @@ Information::Information(const Iterate& iterate)
 
 void Information::persist(Archive& archive) {
   std::size_t count = fields_.size();
-  archive(changes_, amounts_, spreads_, sketches_, inflations_, keeps_fields_, count);
+  archive(changes_, amounts_, spreads_, sketches_, products_, inflations_, keeps_fields_, count);
   while (fields_.size() < std::min(count, sketches_.size())) fields_.push_back(iterate_.op().make_vector());
   for (const Reals& fields : fields_) archive.contents(fields);
 }
 
-Information::Information(const Iterate& iterate, const LawPrior& prior, const Matrix& curvature)
+Information::Information(const Iterate& iterate, const LawPrior& prior, const LawPrior& wider,
+                         const Matrix& curvature)
     : Information(iterate) {
   const Spectrum spectrum = symmetric_spectrum(prior.factor.transpose() * curvature * prior.factor);
   const Index rank = (spectrum.values.array() > 1e-14 * spectrum.values(0)).count();
   changes_ = prior.factor * spectrum.vectors.leftCols(rank) *
              spectrum.values.head(rank).cwiseSqrt().cwiseInverse().asDiagonal();
   amounts_ = changes_.transpose() * curvature;
-  spreads_ = spectrum.values.head(rank);
+  spreads_ = spectrum.values.head(rank).cwiseMax((amounts_ * wider.factor).rowwise().squaredNorm());
+}
+
+void Information::update_products(Index j) {
+  const Index count = std::ssize(sketches_);
+  products_.conservativeResize(count, count);
+  for (Index i = 0; i < count; ++i) products_(i, j) = products_(j, i) = sketches_[i].dot(sketches_[j]);
 }
 
 void Information::add(NormalEquations& equations, const NoiseReport& noise, const Vector& law,
                       const Vector& constant, double prior) {
   sketches_.push_back(equations.follow(law, constant, prior));
+  update_products(std::ssize(sketches_) - 1);
   inflations_.push_back(noise.inflation(iterate_, equations.step().fields, false));
 
   // The fields only speed the solves up, so on a large grid they may take little more memory.
@@ -51,12 +59,46 @@ bool Information::measure(NormalEquations& equations, const NoiseReport& noise, 
   const Vector no_constant = Vector::Zero(std::ssize(iterate_.constants));
   for (Index j = std::ssize(sketches_); j < unknown_count(); ++j) {
     add(equations, noise, Vector::Zero(changes_.rows()), Vector::Unit(no_constant.size(), unknown_[j]),
-        0.01 * variance / square(iterate_.scale_of(unknown_[j])));
+        constant_prior(j, variance));
   }
   while (measured() < std::min(count, changes_.cols())) {
     add(equations, noise, changes_.col(measured()), no_constant, variance / spreads_(measured()));
   }
-  return sketches_.size() > before;
+  if (sketches_.size() == before) return false;
+  if (iterate_.basis().joint()) measure_trades(equations, variance);
+  return true;
+}
+
+double Information::constant_prior(Index j, double variance) const {
+  return 0.01 * variance / square(iterate_.scale_of(unknown_[j]));
+}
+
+/// A joint law can stand in for much of a diffusion. What is left of that is smaller than the errors of the
+/// separate solves, so each constant is measured again together with the change of the law that makes up for
+/// it.
+void Information::measure_trades(NormalEquations& equations, double variance) {
+  const Index count = measured();
+  Matrix of_law = products_.bottomRightCorner(count, count);
+  of_law.diagonal() += variance * spreads_.head(count).cwiseInverse();
+  const Matrix trades = -solve_symmetric(of_law, products_.bottomLeftCorner(count, unknown_count()));
+  const bool all_fields = fields_.size() == sketches_.size();
+  for (Index j = 0; j < unknown_count(); ++j) {
+    sketches_[j] = equations.follow(changes_.leftCols(count) * trades.col(j),
+                                    Vector::Unit(std::ssize(iterate_.constants), unknown_[j]),
+                                    constant_prior(j, variance));
+    if (all_fields) fields_[j].copy_from(equations.step().fields);
+    for (Index i = 0; i < count; ++i) {
+      sketches_[j] -= trades(i, j) * sketches_[unknown_count() + i];
+      if (!all_fields) continue;
+      iterate_.backend().run(kernels::Combine{.domain = iterate_.op().vector_domain(),
+                                              .a = -trades(i, j),
+                                              .x = fields_[unknown_count() + i],
+                                              .b = 1,
+                                              .y = fields_[j],
+                                              .out = fields_[j]});
+    }
+    update_products(j);
+  }
 }
 
 double Information::inflation() const {
@@ -78,9 +120,7 @@ Matrix Information::all_amounts() const {
 Matrix Information::gram(Index count, double unmeasured) const {
   const Index size = unknown_count() + changes_.cols();
   Matrix products = unmeasured * Matrix::Identity(size, size);
-  for (Index j = 0; j < count; ++j) {
-    for (Index i = 0; i <= j; ++i) products(i, j) = products(j, i) = sketches_[i].dot(sketches_[j]);
-  }
+  products.topLeftCorner(count, count) = products_.topLeftCorner(count, count);
   return products;
 }
 

@@ -19,8 +19,9 @@ struct LinearModel {
 /// measured, each by one solve. The rest are estimated, on the high side.
 class Information {
  public:
-  /// The changes are those that diagonalise `curvature` and the covariance of `prior` together.
-  Information(const Iterate& iterate, const LawPrior& prior, const Matrix& curvature);
+  /// The changes are those that diagonalise `curvature` and the covariance of `prior` together. Each is
+  /// measured as closely as matters under that prior or under `wider`.
+  Information(const Iterate& iterate, const LawPrior& prior, const LawPrior& wider, const Matrix& curvature);
 
   /// To be read from an archive.
   explicit Information(const Iterate& iterate);
@@ -45,6 +46,9 @@ class Information {
   [[nodiscard]] Matrix gram(Index count, double unmeasured) const;
   void add(NormalEquations& equations, const NoiseReport& noise, const Vector& law, const Vector& constant,
            double prior);
+  void update_products(Index j);
+  void measure_trades(NormalEquations& equations, double variance);
+  [[nodiscard]] double constant_prior(Index j, double variance) const;
 
   const Iterate& iterate_;
   std::vector<Index> unknown_;
@@ -55,6 +59,8 @@ class Information {
   Vector spreads_;
   /// The constants' first, then the law's.
   std::vector<Vector> sketches_;
+  /// Their inner products.
+  Matrix products_;
   Values inflations_;
   std::vector<Reals> fields_;
   bool keeps_fields_ = true;

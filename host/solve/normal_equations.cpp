@@ -286,7 +286,6 @@ double NormalEquations::conjugate_gradients(bool with_scalars, Finished finished
     law_remainder_ += length * law_product_;
     gains.push_back(length * size);
   }
-  if (getenv("TR")) fprintf(stderr, " %c%zu", with_scalars ? 83 : 102, gains.size()); // TRACE
   return recent(gains, gains.size());
 }
 

@@ -15,6 +15,12 @@ struct Dependence {
   int degree = std::numeric_limits<int>::max();
 };
 
+Matrix side_by_side(const Matrix& left, const Matrix& right) {
+  Matrix both(left.rows(), left.cols() + right.cols());
+  both << left, right;
+  return both;
+}
+
 /// The polynomials up to this degree are all but free, unless a known law is there. A joint law has so many
 /// quadratics that their size is worth choosing.
 int free_degree(const LawBasis& basis) {
@@ -24,19 +30,14 @@ int free_degree(const LawBasis& basis) {
 /// The prior whose factor is that of `shape` beside those.
 LawPrior prior_with(const LawBasis& basis, double size, const Matrix& shape,
                     const Dependence& dependence = {}) {
-  const Matrix free = basis.polynomials(free_degree(basis));
-  Matrix factor(basis.line_size(), free.cols() + shape.cols());
-  factor << (basis.share() == 1 ? 3 : 1e-9) * size * free, shape;
+  const Matrix factor =
+      side_by_side((basis.share() == 1 ? 3 : 1e-9) * size * basis.polynomials(free_degree(basis)), shape);
   Vector scales(basis.alphas().size());
   for (Index j = 0; j < scales.size(); ++j) {
     const int degree = basis.alphas().degree(j);
     scales(j) = degree > dependence.degree ? 0 : std::pow(dependence.decay, degree);
   }
   return basis.pinned(basis.lift(factor, scales));
-}
-
-LawPrior smooth_prior(const LawBasis& basis, double size) {
-  return prior_with(basis, size, basis.share() * size * basis.process({.length = 0.5}));
 }
 
 /// The other polynomials up to this degree.
@@ -63,25 +64,34 @@ std::vector<Candidate> smooth_family(const Evidence& evidence, double size) {
   std::vector<Candidate> candidates{evidence(prior_with(basis, size, likeliest))};
   double least_deviance = candidates[0].deviance;
   double amplitude = size;
+  Matrix base(basis.line_size(), 0);
   const auto consider = [&](const Matrix& shape) {
+    const auto scaled = [&](double scale) { return side_by_side(base, scale * shape); };
     candidates.push_back(
-        evidence.with_best_amplitude([&](double scale) { return prior_with(basis, size, scale * shape); },
+        evidence.with_best_amplitude([&](double scale) { return prior_with(basis, size, scaled(scale)); },
                                      {1e-5 * size, 1e3 * size}, amplitude));
-    if (getenv("TR")) fprintf(stderr, " [%.0f/%.0f]", candidates.back().deviance, candidates.back().degrees_of_freedom); // TRACE
     if (candidates.back().deviance >= least_deviance) return;
     least_deviance = candidates.back().deviance;
-    likeliest = amplitude * shape;
+    likeliest = scaled(amplitude);
   };
-  for (int degree = free_degree(basis) + 1; degree <= basis.highest_degree(); ++degree) consider(beyond_free(basis, degree));
+  for (int degree = free_degree(basis) + 1; degree <= basis.highest_degree(); ++degree)
+    consider(beyond_free(basis, degree));
   // Along each input, a joint network has few units.
   const double resolution = basis.joint()
                                 ? 2 * std::sqrt(basis.line_size()) / static_cast<double>(basis.inputs())
                                 : static_cast<double>(basis.line_size());
+  const Matrix polynomial = likeliest;
   for (const double order : {Smoothness::kGaussian, 2.5}) {
     const double ratio = order == Smoothness::kGaussian && !basis.joint() ? 1.35 : 2;
     const int count = static_cast<int>(std::log(std::max(resolution / 1.5, 1.0)) / std::log(ratio)) + 1;
     amplitude = size;
     for (int k = 0; k < count; ++k) consider(basis.process({order, std::pow(ratio, -k)}));
+  }
+  // With several inputs, a law that is all but a polynomial is far from both kinds.
+  if (basis.joint()) {
+    base = polynomial;
+    amplitude = 0.03 * size;
+    consider(basis.process({.length = 0.3}));
   }
   for (int degree = 1; degree <= basis.alphas().highest_degree(); ++degree) {
     for (const double decay : {0.3, 0.1, 0.03})
@@ -126,15 +136,17 @@ bool sees_little(const Iterate& iterate) {
 
 }  // namespace
 
-/// Until the multipliers have tightened the equation, a supple joint law would stand in for the diffusion and fit
-/// the noise, and the evidence would then bear it out. So that one starts as little more than a cubic.
+LawPrior smooth_prior(const LawBasis& basis, double size) {
+  return prior_with(basis, size, basis.share() * size * basis.process({.length = 0.5}));
+}
+
+/// Until the multipliers have tightened the equation, a supple joint law would stand in for the diffusion and
+/// fit the noise, and the evidence would then bear it out. So that one starts as little more than a cubic.
 LawPrior first_prior(const LawBasis& basis, double size) {
   constexpr double kBeyondCubics = 0.003;
   if (!basis.joint()) return smooth_prior(basis, size);
   const Matrix cubics = beyond_free(basis, std::min(3, basis.highest_degree()));
-  const Matrix& process = basis.process({.length = 0.5});
-  Matrix shape(cubics.rows(), cubics.cols() + process.cols());
-  shape << cubics, kBeyondCubics * process;
+  const Matrix shape = side_by_side(cubics, kBeyondCubics * basis.process({.length = 0.5}));
   return prior_with(basis, size, basis.share() * size * shape);
 }
 

@@ -22,6 +22,8 @@ struct Posterior {
 };
 
 /// A smooth prior for laws of about this size, before the data have been heard.
+LawPrior smooth_prior(const LawBasis& basis, double size);
+/// The one that a fit starts under.
 LawPrior first_prior(const LawBasis& basis, double size);
 
 /// The likeliest of a family of Gaussian processes, or the penalty that the options ask for.

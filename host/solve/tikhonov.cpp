@@ -214,6 +214,7 @@ class Tikhonov {
   void measure_anew() {
     constexpr Index kFewestMeasured = 7;
     information_.emplace(iterate_, first_prior(iterate_.basis(), solver_.law_size()),
+                         smooth_prior(iterate_.basis(), solver_.law_size()),
                          law_curvature(iterate_, solver_.surveyed()));
     information_->measure(solver_.equations(), noise_, kFewestMeasured * iterate_.basis().lines(),
                           solver_.variance * solver_.inflation);

@@ -1,5 +1,7 @@
 #include "solve/trained_law.hpp"
 
+#include <numeric>
+
 #include "solve/positivity.hpp"
 
 namespace pdeid {
@@ -9,12 +11,25 @@ Buffer<double> store_by_rows(Backend& backend, const Matrix& matrix) {
   return {backend, to_values(Matrix(matrix.transpose()).reshaped())};
 }
 
+Matrix total_gram(const Survey& survey) {
+  return std::reduce(survey.grams.begin() + 1, survey.grams.end(), survey.grams.front());
+}
+
+/// The states of a system fill only a thin part of its ranges, across which the gradient would be slow. This
+/// lengthens the steps that the states see little of, by up to a limit.
+Matrix evened(const Matrix& factor, const Survey& survey) {
+  constexpr double kLeastSeen = 1e-3;
+  const Spectrum seen = symmetric_spectrum(factor.transpose() * total_gram(survey) * factor);
+  return factor * seen.vectors *
+         Vector((seen.values.array() / seen.values(0) + kLeastSeen).rsqrt()).asDiagonal();
+}
+
 /// A law of u alone, wholly on the back end. Smooth networks go through the table; kinked ones are evaluated
 /// at every point. The plain iteration moves all weights, and the others only the output layer.
 class ResidentLaw final : public TrainedLaw {
  public:
-  ResidentLaw(const Iterate& iterate, const Options& options)
-      : TrainedLaw(iterate, options),
+  ResidentLaw(const Iterate& iterate, const Options& options, const Survey& survey)
+      : TrainedLaw(iterate, options, survey),
         all_weights_(options.landweber.plain),
         direct_(network_.has_kinks()),
         layout_(backend_, network_),
@@ -131,12 +146,10 @@ class ResidentLaw final : public TrainedLaw {
 class MixedLaw final : public TrainedLaw {
  public:
   MixedLaw(const Iterate& iterate, const Options& options, const Survey& survey)
-      : TrainedLaw(iterate, options), constants_(iterate.constants) {
+      : TrainedLaw(iterate, options, survey), constants_(iterate.constants) {
     first_parameters_ = iterate.basis().to_output() * iterate.law;
     if (!iterate.basis().joint()) return;
-    Matrix gram = Matrix::Zero(iterate.basis().line_size(), iterate.basis().line_size());
-    for (const Matrix& one : survey.grams) gram += one;
-    watcher_ = square_root(gram).transpose();
+    watcher_ = square_root(total_gram(survey)).transpose();
     watched_ = {backend_, static_cast<std::size_t>(watcher_.rows() * survey.tables)};
   }
 
@@ -195,7 +208,7 @@ bool is_mixed(const Iterate& iterate) {
 
 }  // namespace
 
-TrainedLaw::TrainedLaw(const Iterate& iterate, const Options& options)
+TrainedLaw::TrainedLaw(const Iterate& iterate, const Options& options, const Survey& survey)
     : iterate_(iterate),
       backend_(iterate.backend()),
       network_(iterate.basis().network(iterate.law)),
@@ -211,9 +224,10 @@ TrainedLaw::TrainedLaw(const Iterate& iterate, const Options& options)
     return;
   }
   // The covariance of Matérn's process of order r - 1/2 is the Riesz map of H^r, here on the functions that
-  // keep the pins.
-  const Matrix& line =
-      basis.process({.order = options.landweber.state_order - 0.5, .length = basis.joint() ? 0.5 : 0.1});
+  // keep the pins. A joint law has so many more ways to fit noise that it takes one order more.
+  const double order = options.landweber.state_order - 0.5;
+  const Matrix line =
+      basis.joint() ? evened(basis.process({order + 1, 1}), survey) : basis.process({order, 0.1});
   half_riesz_ =
       basis.to_output() *
       basis.pinned(basis.lift(line, basis.alphas().sobolev_scales(options.landweber.alpha_order))).factor;
@@ -246,7 +260,7 @@ Vector TrainedLaw::coefficients(const Vector& parameters) const {
 
 std::unique_ptr<TrainedLaw> train_law(const Iterate& iterate, const Options& options, const Survey& survey) {
   if (is_mixed(iterate)) return std::make_unique<MixedLaw>(iterate, options, survey);
-  return std::make_unique<ResidentLaw>(iterate, options);
+  return std::make_unique<ResidentLaw>(iterate, options, survey);
 }
 
 }  // namespace pdeid

@@ -39,7 +39,7 @@ class TrainedLaw {
   [[nodiscard]] Vector coefficients(const Vector& parameters) const;
 
  protected:
-  TrainedLaw(const Iterate& iterate, const Options& options);
+  TrainedLaw(const Iterate& iterate, const Options& options, const Survey& survey);
 
   const Iterate& iterate_;
   Backend& backend_;
