@@ -6,7 +6,6 @@
 #include <random>
 
 #include "cli/commands.hpp"
-#include "cli/study_law.hpp"
 #include "cli/study_plot.hpp"
 #include "io/names.hpp"
 #include "io/problem/domain.hpp"
@@ -27,7 +26,7 @@ class Source {
     const Problem& problem = truth.problem;
     for (std::size_t m = 0; m < io::experiment_count(problem); ++m) {
       const auto run = io::within(fmt::format("the truth of experiment {}, at --finer times refine", m), [&] {
-        return simulate_joint(io::forward_problem(problem, m, {}), 0, true_law(truth, m), discretisation);
+        return simulate_joint(io::forward_problem(problem, m, {}), 0, truth.laws[m], discretisation);
       });
       const auto entries = std::span(problem.experiments).subspan(states.size(), run.size());
       // Where the file has data, they say which species are observed.

@@ -73,13 +73,6 @@ std::vector<Inputs> visited(const Problem& problem, std::span<const Array> state
 
 }  // namespace
 
-JointLaw true_law(const io::Truth& truth, std::size_t experiment) {
-  if (truth.problem.has_joint_law()) return truth.joint_laws[experiment];
-  return [law = truth.reactions[experiment]](std::span<const double> u, std::span<double> f) {
-    f[0] = law(u[0]);
-  };
-}
-
 std::vector<std::vector<LawPoint>> compare_laws(const Result& result, const Problem& problem,
                                                 const io::Truth& truth, const std::vector<Array>& states) {
   const std::size_t species = problem.species_count();
@@ -90,7 +83,7 @@ std::vector<std::vector<LawPoint>> compare_laws(const Result& result, const Prob
   for (std::size_t m = 0; m < (pooled ? 1 : io::experiment_count(problem)); ++m) {
     const auto served = std::span(states).subspan(m * species, pooled ? states.size() : species);
     const JointLaw learnt = io::law_at(result.network, io::alpha_of(problem, m, result));
-    const JointLaw law = true_law(truth, m);
+    const JointLaw& law = truth.laws[m];
     for (const Inputs& inputs :
          problem.has_joint_law() ? visited(problem, served) : between_quantiles(served, problem.domain)) {
       learnt(inputs, found);

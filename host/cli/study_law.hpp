@@ -9,8 +9,6 @@
 
 namespace pdeid::cli {
 
-JointLaw true_law(const io::Truth& truth, std::size_t experiment);
-
 /// A value of one species, and its f there.
 struct LawPoint {
   double u;

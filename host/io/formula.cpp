@@ -83,8 +83,8 @@ Function parse_field_formula(const std::string& text, std::string_view variables
           formula->uses("t")};
 }
 
-std::function<double(double u)> parse_law_formula(const std::string& text, const std::vector<double>& alpha) {
-  return [law = parse_law(text, {"u"}, {}, alpha).evaluate](double u) { return law({&u, 1}, {}); };
+std::function<double(double u)> parse_law_formula(const std::string& text) {
+  return [law = parse_law(text, {"u"}, {}).evaluate](double u) { return law({&u, 1}, {}); };
 }
 
 LawFormula parse_law(const std::string& text, const std::vector<std::string>& inputs,

@@ -321,21 +321,26 @@ TEST_F(ProblemFile, TheTruthReplacesTheUnknowns) {
               HasSubstr("\"alpha\" is unknown in experiment 0"));
   parts.more += "alpha = [[5, 1], [2, 3]]";
   const auto file = read(parts, io::Purpose::study);
-  const auto& [problem, reactions, joint_laws] = file.truth.value();
+  const auto& [problem, laws] = file.truth.value();
+  const auto at = [](const JointLaw& law, double u) {
+    double f = 0;
+    law({&u, 1}, {&f, 1});
+    return f;
+  };
   EXPECT_TRUE(std::holds_alternative<Unknown>(file.problem.model.diffusion));
   EXPECT_EQ(std::get<double>(problem.model.diffusion), 0.5);
   EXPECT_FALSE(problem.experiments.at(1).diffusion);
   EXPECT_EQ(std::get<double>(problem.model.potential), 7);
   EXPECT_EQ(std::get<Function>(problem.experiments[0].initial.value()).evaluate(0, 2, 0, 0), 2);
   EXPECT_EQ(std::get<double>(problem.experiments[1].initial.value()), 4);
-  EXPECT_EQ(reactions.at(0)(10), 51);
-  EXPECT_EQ(reactions.at(1)(10), 23);
+  EXPECT_EQ(at(laws.at(0), 10), 51);
+  EXPECT_EQ(at(laws.at(1), 10), 23);
 
   const std::string partial = "alpha = 3\n[truth]\nreaction = 'alpha*u'\n";
   EXPECT_FALSE(read({.more = partial}).truth);
   EXPECT_THAT(refusal([&] { read({.more = partial}, io::Purpose::study); }),
               HasSubstr("\"initial\" is unknown"));
-  EXPECT_EQ(read({.more = partial + "initial = 0"}, io::Purpose::study).truth.value().reactions.at(0)(2), 6);
+  EXPECT_EQ(at(read({.more = partial + "initial = 0"}, io::Purpose::study).truth.value().laws.at(0), 2), 6);
 }
 
 TEST_F(ProblemFile, ReadsEverySolverOption) {

@@ -125,7 +125,7 @@ TEST_F(SystemFile, TheTruthGoesBySpeciesAndByExperimentInEitherOrder) {
                                std::get<double>(initial_of(truth.problem, entry).term)});
   EXPECT_THAT(found, ElementsAre(1, 4, 2, 5, 1, 6, 3, 6));
   std::array<double, 2> f{};
-  truth.joint_laws.at(1)(Doubles{0, 10}, f);
+  truth.laws.at(1)(Doubles{0, 10}, f);
   EXPECT_THAT(f, ElementsAre(30, 7));
   tables.more = io::replace_all(tables.more, ", v = 7", "");
   EXPECT_THAT(complaint(tables, io::Purpose::study), HasSubstr("the formula of v is missing"));

@@ -86,7 +86,7 @@ Experiment ExperimentTable::entry(std::size_t species, const Setting& model, Sam
                         .data = std::move(samples.replicates),
                         .weights = std::move(samples.weights),
                         .observation = std::move(samples.observation)};
-  if (const Setting* alpha = table.find("alpha")) experiment.alpha = read_alpha(*alpha);
+  if (const Setting* alpha = table.find("alpha")) experiment.alpha = read_constants(*alpha);
   if (const Setting* sum = table.find("sum")) experiment.sum = read_sum(*sum, species_->names());
   table.read("start", experiment.start);
   Misfit misfit = Misfit::least_squares;

@@ -51,7 +51,7 @@ void read_model(const Setting& table, const SpeciesNames& species, ArraySource& 
   table.read("positive", model.positive);
   model.stoichiometry = read_rows(table.find("stoichiometry"), species);
   model.conserved = read_rows(table.find("conserved"), species);
-  if (const Setting* sink = table.find("known_sink")) model.known_sink = read_law(*sink);
+  if (const Setting* sink = table.find("known_sink")) model.known_sink = read_function_of_u(*sink);
   model.known_law = read_known_law(table, species, file.problem);
   read_transport(table, fields(0), model);
   table.read("time_factor_on", model.timed);

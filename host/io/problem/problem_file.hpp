@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <optional>
 #include <vector>
 
@@ -18,9 +17,7 @@ struct Truth {
   /// The file's problem, with nothing unknown.
   Problem problem;
   /// The law of each experiment, at its α.
-  std::vector<std::function<double(double u)>> reactions;
-  /// In their place, if the law is a joint one.
-  std::vector<JointLaw> joint_laws;
+  std::vector<JointLaw> laws;
 };
 
 struct ProblemFile {

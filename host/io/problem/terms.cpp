@@ -37,6 +37,10 @@ LawFormula read_formula(const Setting& setting, const Names& inputs, const Names
   return setting.blame([&] { return parse_law(text, inputs, constants, alpha); });
 }
 
+KnownFactor read_function_of_t(const Setting& setting) {
+  return [g = read_formula(setting, {"t"}, {}).evaluate](double t) { return g({&t, 1}, {}); };
+}
+
 /// A species that is left out has an empty formula.
 void set_formulas(KnownLaw& law, std::vector<LawFormula> formulas, bool joint) {
   using Values = std::span<const double>;
@@ -83,20 +87,20 @@ Coefficient read_coefficient(const Setting& setting, bool may_vary_in_time, cons
   });
 }
 
-std::vector<Constant> read_alpha(const Setting& setting) {
+std::vector<Constant> read_constants(const Setting& setting) {
   std::vector<Constant> alpha;
   for (const Setting& entry : setting.entries())
     alpha.push_back(read_constant(entry, {"start", "lower", "upper"}));
   return alpha;
 }
 
-std::function<double(double u)> read_law(const Setting& setting, const std::vector<double>& alpha) {
+std::function<double(double u)> read_function_of_u(const Setting& setting) {
   const std::string text = formula_text(setting);
-  return setting.blame([&] { return parse_law_formula(text, alpha); });
+  return setting.blame([&] { return parse_law_formula(text); });
 }
 
-JointLaw read_joint_law(const Setting& setting, const SpeciesNames& species, const Names& inputs,
-                        const std::vector<double>& alpha) {
+JointLaw read_laws(const Setting& setting, const SpeciesNames& species, const Names& inputs,
+                   const std::vector<double>& alpha) {
   std::vector<LawFormula> formulas;
   for (std::size_t s = 0; s < species.count(); ++s) {
     const Setting* own = species.pick(&setting, s);
@@ -110,24 +114,13 @@ void read_transport(const Setting& table, const FieldSource& fields, Model& mode
   const std::size_t dimensions = fields.layout.axes.size() - 1;
   if (const Setting* field = table.find("diffusion_field"))
     model.diffusion_field = read_coefficient(*field, false, fields);
-  const auto factor = [&](const char* key, char variable, std::optional<Factor>& target) {
-    const Setting* setting = table.find(key);
-    if (!setting) return;
-    if (setting->is("unknown")) {
-      target = Unknown{};
-    } else if (variable == 'u') {
-      target = read_law(*setting);
-    } else {
-      const std::string text = formula_text(*setting);
-      const Function formula = setting->blame([&] { return parse_field_formula(text, "t"); });
-      target = [formula](double t) { return formula.evaluate(t, 0, 0, 0); };
-    }
-  };
-  factor("diffusion_factor", 'u', model.diffusion_factor);
-  factor("time_factor", 't', model.time_factor);
+  if (const Setting* factor = table.find("diffusion_factor"))
+    model.diffusion_factor = factor->is("unknown") ? Factor(Unknown{}) : read_function_of_u(*factor);
+  if (const Setting* factor = table.find("time_factor"))
+    model.time_factor = factor->is("unknown") ? Factor(Unknown{}) : read_function_of_t(*factor);
   if (const Setting* velocity = table.find("velocity"))
     model.velocity =
-        velocity->is("unknown") ? std::vector<Constant>(dimensions, Unknown{}) : read_alpha(*velocity);
+        velocity->is("unknown") ? std::vector<Constant>(dimensions, Unknown{}) : read_constants(*velocity);
 }
 
 std::optional<KnownLaw> read_known_law(const Setting& table, const SpeciesNames& species,

@@ -39,7 +39,7 @@ void read_terms(const Setting& table, const FieldSource& fields, Scope& scope) {
 }
 
 /// A list, or its only entry.
-std::vector<Constant> read_alpha(const Setting& setting);
+std::vector<Constant> read_constants(const Setting& setting);
 
 /// Those of `diffusion_factor`, `diffusion_field`, `time_factor` and `velocity` that the table has.
 void read_transport(const Setting& table, const FieldSource& fields, Model& model);
@@ -47,10 +47,10 @@ void read_transport(const Setting& table, const FieldSource& fields, Model& mode
 std::optional<KnownLaw> read_known_law(const Setting& table, const SpeciesNames& species,
                                        const Problem& problem);
 
-/// A formula in u and in the entries of `alpha`, or a number.
-std::function<double(double u)> read_law(const Setting& setting, const std::vector<double>& alpha = {});
-/// The same for each species, in the inputs of a joint law.
-JointLaw read_joint_law(const Setting& setting, const SpeciesNames& species, const Names& inputs,
-                        const std::vector<double>& alpha);
+/// A formula in u, or a number.
+std::function<double(double u)> read_function_of_u(const Setting& setting);
+/// The same for each species, in these inputs and the entries of `alpha`.
+JointLaw read_laws(const Setting& setting, const SpeciesNames& species, const Names& inputs,
+                   const std::vector<double>& alpha);
 
 }  // namespace pdeid::io

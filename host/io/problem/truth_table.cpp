@@ -76,7 +76,7 @@ std::vector<double> replace_alpha(const Setting& table, Problem& problem, std::s
     const Setting& own = one_each(*given, problem)[m];
     if (own.entries().size() != entries.front().alpha.size())
       own.reject("the experiment's alpha has {} entries", entries.front().alpha.size());
-    for (Experiment& entry : entries) entry.alpha = read_alpha(own);
+    for (Experiment& entry : entries) entry.alpha = read_constants(own);
   }
   std::vector<double> values;
   for (const Constant& entry : entries.front().alpha) {
@@ -111,10 +111,7 @@ Truth read_truth(const Setting& table, const SpeciesNames& species, const Proble
   const Setting& reaction = table.require("reaction", "give the true law as a formula in u");
   for (std::size_t m = 0; m < experiment_count(problem); ++m) {
     const std::vector<double> alpha = replace_alpha(table, problem, m);
-    if (problem.has_joint_law())
-      truth.joint_laws.push_back(read_joint_law(reaction, species, law_inputs(problem), alpha));
-    else
-      truth.reactions.push_back(read_law(reaction, alpha));
+    truth.laws.push_back(read_laws(reaction, species, law_inputs(problem), alpha));
   }
   return truth;
 }
