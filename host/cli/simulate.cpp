@@ -17,7 +17,7 @@ namespace {
 
 Interval range_of(const Array& array, const io::Domain& domain = {}) {
   // A result may be on another grid.
-  const bool on_grid = domain && io::Shape(array.shape.begin() + 1, array.shape.end()) == domain->shape;
+  const bool on_grid = domain && io::frame_shape(array) == domain->shape;
   const auto [lower, upper] =
       on_grid ? std::ranges::minmax(io::values_inside(array, domain)) : std::ranges::minmax(array.values);
   return {lower, upper};

@@ -1,8 +1,6 @@
 #include "io/arrays.hpp"
 
 #include <fmt/format.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -13,6 +11,7 @@
 
 #include "io/errors.hpp"
 #include "io/text.hpp"
+#include "kernels/cpu/memory.hpp"
 
 namespace pdeid::io {
 namespace {
@@ -67,11 +66,18 @@ Shape squeezed(Shape shape) {
   return shape;
 }
 
+Shape grid_shape(const std::vector<Axis>& axes) {
+  Shape shape;
+  for (const Axis& axis : axes) shape.push_back(axis.size);
+  return shape;
+}
+
+Shape frame_shape(const Array& array) {
+  return {array.shape.begin() + 1, array.shape.end()};
+}
+
 void require_memory(double bytes, std::string_view what) {
-  rlimit address_space{};
-  getrlimit(RLIMIT_AS, &address_space);
-  const double installed = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * getpagesize();
-  const double limit = std::min(installed, static_cast<double>(address_space.rlim_cur));
+  const auto limit = static_cast<double>(kernels::cpu::host_memory_limit());
   if (bytes > limit)
     reject("{} is too large: it needs {}, and there is {} of memory", what, describe_bytes(bytes),
            describe_bytes(limit));
@@ -93,6 +99,14 @@ std::vector<std::size_t> all_indices(std::size_t size) {
   std::vector<std::size_t> indices(size);
   std::iota(indices.begin(), indices.end(), std::size_t{0});
   return indices;
+}
+
+std::vector<double> evenly_spaced(double first, double last, std::size_t size) {
+  std::vector<double> positions(size);
+  for (std::size_t i = 0; i < size; ++i)
+    positions[i] =
+        std::lerp(first, last, static_cast<double>(i) / std::max(1.0, static_cast<double>(size) - 1));
+  return positions;
 }
 
 Array rearranged(const Array& array, const std::vector<Selection>& selections) {
@@ -144,7 +158,7 @@ Array from_column_major(Array array) {
 
 Array first_frame(const Array& array) {
   const auto frame = std::span(array.values).first(array.values.size() / array.shape.front());
-  return {{array.shape.begin() + 1, array.shape.end()}, {frame.begin(), frame.end()}};
+  return {frame_shape(array), {frame.begin(), frame.end()}};
 }
 
 Array mean_of_replicates(const Experiment& experiment) {

@@ -17,6 +17,12 @@ std::string describe(const Shape& shape);
 /// Drops the axes of length one.
 Shape squeezed(Shape shape);
 
+/// The shape of a field on this grid.
+Shape grid_shape(const std::vector<Axis>& axes);
+
+/// The shape of the values at one time.
+Shape frame_shape(const Array& array);
+
 /// Refuses `what` if it needs more memory than this process can have.
 void require_memory(double bytes, std::string_view what);
 
@@ -34,6 +40,8 @@ struct Selection {
 
 /// 0, 1, ..., size - 1.
 std::vector<std::size_t> all_indices(std::size_t size);
+
+std::vector<double> evenly_spaced(double first, double last, std::size_t size);
 
 /// Transposes, flips, crops and thins in one pass. An axis that is not selected is taken at index 0.
 Array rearranged(const Array& array, const std::vector<Selection>& selections);

@@ -72,11 +72,9 @@ class Formula {
 }  // namespace
 
 Function parse_field_formula(const std::string& text, std::string_view variables) {
-  std::vector<std::string> names;
-  for (const char letter : variables) names.emplace_back(1, letter);
-  const auto formula = std::make_shared<Formula>(text, names);
+  const auto formula = std::make_shared<Formula>(text, each_letter(variables));
   const std::size_t first = variables.starts_with('t') ? 0 : 1;
-  return {[formula, first, count = names.size()](double t, double x, double y, double z) {
+  return {[formula, first, count = variables.size()](double t, double x, double y, double z) {
             const std::array point{t, x, y, z};
             return formula->at(std::span(point).subspan(first, count));
           },

@@ -30,27 +30,15 @@ std::string read_text(const std::filesystem::path& path) {
   return text;
 }
 
-void require_shallow_keys(std::string_view toml) {
-  constexpr int most_parts = 256;
-  std::size_t line = 1;
-  int parts = 1;
-  for (std::size_t at = 0; at < toml.size(); ++at) {
-    const char letter = toml[at];
-    if (letter == '\n') ++line;
-    if (letter == '\n' || letter == ',') parts = 1;
-    if (letter == '.' && ++parts > most_parts)
-      reject("line {}: a key nests more than {} deep", line, most_parts);
-    if (letter != '"' && letter != '\'' && letter != '#') continue;
-    // Skips quoted text or a comment, but never the end of its line.
-    const auto goes_on = [&] { return at + 1 < toml.size() && toml[at + 1] != '\n'; };
-    while (goes_on() && (toml[++at] != letter || letter == '#'))
-      if (letter == '"' && toml[at] == '\\' && goes_on()) ++at;
-  }
-}
-
 std::string lower_case(std::string text) {
   std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
   return text;
+}
+
+std::vector<std::string> each_letter(std::string_view letters) {
+  std::vector<std::string> words;
+  for (const char letter : letters) words.emplace_back(1, letter);
+  return words;
 }
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace pdeid::io {
 
@@ -11,10 +12,10 @@ namespace pdeid::io {
 std::ifstream open_input(const std::filesystem::path& path);
 std::string read_text(const std::filesystem::path& path);
 
-/// Refuses a TOML key of very many dotted parts, on which toml++ would overflow the stack.
-void require_shallow_keys(std::string_view toml);
-
 std::string lower_case(std::string text);
+/// A word for each letter.
+std::vector<std::string> each_letter(std::string_view letters);
+
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 
 /// Such as "1.5 GiB".

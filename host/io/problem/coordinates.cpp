@@ -16,14 +16,6 @@ using enum Setting::Type;
 constexpr double harmless_error = 0.01;
 constexpr double largest_rounding = 0.15;
 
-std::vector<double> evenly_spaced(double first, double last, std::size_t size) {
-  std::vector<double> positions(size);
-  for (std::size_t i = 0; i < size; ++i)
-    positions[i] =
-        std::lerp(first, last, static_cast<double>(i) / std::max(1.0, static_cast<double>(size) - 1));
-  return positions;
-}
-
 /// A row, a column, or a mesh grid: an array that varies along one of its axes.
 std::vector<double> varying_line(const Array& array) {
   if (!std::ranges::all_of(array.values, [](double value) { return std::isfinite(value); }))

@@ -6,6 +6,8 @@
 #include <string>
 
 #include "io/formula.hpp"
+#include "io/problem/keys.hpp"
+#include "io/text.hpp"
 
 namespace pdeid::io {
 namespace {
@@ -13,16 +15,6 @@ namespace {
 constexpr std::string_view low = "_low";
 constexpr std::string_view high = "_high";
 constexpr std::array kKeysByFace{"boundary", "boundary_value", "boundary_transfer"};
-
-std::vector<std::string> keys_for(std::string_view letters, bool with_faces) {
-  std::vector<std::string> keys;
-  for (const char letter : letters) {
-    keys.emplace_back(1, letter);
-    if (with_faces)
-      for (const auto face : {low, high}) keys.push_back(letter + std::string(face));
-  }
-  return keys;
-}
 
 }  // namespace
 
@@ -35,9 +27,11 @@ GridTable::GridTable(const Setting& table, std::size_t dimensions)
     if (setting && setting->is(Setting::Type::table)) setting->allow_keys(keys);
   };
   table.read("symmetry", symmetry_);
-  for (const char* key : kKeysByFace) allow(key, keys_for(letters_.substr(1), true));
-  for (const char* key : {"centering", "repeats_end"}) allow(key, keys_for(letters_.substr(1), false));
-  allow("crop", keys_for(letters_, false));
+  Names axes_and_faces = each_letter(letters_.substr(1));
+  for (const std::string& face : face_keys(letters_.substr(1))) axes_and_faces.push_back(face);
+  for (const char* key : kKeysByFace) allow(key, axes_and_faces);
+  for (const char* key : {"centering", "repeats_end"}) allow(key, each_letter(letters_.substr(1)));
+  allow("crop", each_letter(letters_));
   require_use("boundary_value", false);
   require_use("repeats_end", true);
 }

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/problem/keys.hpp"
 #include "io/problem/layout.hpp"
+#include "io/text.hpp"
 
 namespace pdeid::io {
 namespace {
@@ -11,9 +13,7 @@ namespace {
 using Type = Setting::Type;
 
 Names axis_names(std::size_t dimensions) {
-  Names names;
-  for (const char letter : axis_letters.substr(1, dimensions)) names.emplace_back(1, letter);
-  return names;
+  return each_letter(axis_letters.substr(1, dimensions));
 }
 
 Array read_array(const Setting& setting, ArraySource& arrays) {
@@ -37,9 +37,7 @@ Subdomain read_subdomain(const Setting& table, const std::vector<Axis>& axes) {
 std::vector<Side> read_faces(const Setting& setting, std::size_t dimensions) {
   if (setting.is("all")) return {};
   if (setting.entries().empty()) setting.reject("name at least one face, or \"all\"");
-  Names choices;
-  for (const std::string& axis : axis_names(dimensions))
-    for (const char* side : {"_low", "_high"}) choices.push_back(axis + side);
+  const Names choices = face_keys(axis_letters.substr(1, dimensions));
   std::vector<Side> faces;
   for (const Setting& face : setting.entries()) {
     const auto index = std::ranges::find(choices, face.text()) - choices.begin();
@@ -110,8 +108,7 @@ SparseMatrix read_triplets(const Setting& table, ArraySource& arrays) {
 
 SparseMatrix read_dense(const Setting& setting, const std::vector<Axis>& axes, ArraySource& arrays) {
   const Array dense = read_array(setting, arrays);
-  Shape grid;
-  for (const Axis& axis : axes) grid.push_back(axis.size);
+  Shape grid = grid_shape(axes);
   const auto nodes = static_cast<std::size_t>(count_values(grid));
   SparseMatrix matrix{.row_count = dense.values.size() / nodes};
   grid.insert(grid.begin(), matrix.row_count);
@@ -130,7 +127,7 @@ SparseMatrix read_dense(const Setting& setting, const std::vector<Axis>& axes, A
 }  // namespace
 
 Observation read_observation(const Setting& table, const std::vector<Axis>& axes, ArraySource& arrays) {
-  const Names keys{"subdomain", "trace", "flux", "sensors", "blur", "pixel", "matrix"};
+  const Names& keys = keys_of("observe");
   table.allow_keys(keys);
   const auto given = std::ranges::count_if(keys, [&](const auto& key) { return table.find(key) != nullptr; });
   if (given != (table.find("blur") && table.find("pixel") ? 2 : 1))

@@ -9,6 +9,7 @@
 #include "io/problem/coordinates.hpp"
 #include "io/problem/long_table.hpp"
 #include "io/problem/observe_table.hpp"
+#include "io/text.hpp"
 #include "pdeid/kernels.hpp"
 #include "pdeid/pdeid.hpp"
 
@@ -172,8 +173,7 @@ class SampleReader {
   }
 
   void read_table(const Setting& columns, const Setting& source) {
-    std::vector<std::string> keys;
-    for (const char letter : grid_.letters()) keys.emplace_back(1, letter);
+    const Names keys = each_letter(grid_.letters());
     columns.allow_keys(keys);
     std::vector<Array> coordinates;
     for (const auto& key : keys) {

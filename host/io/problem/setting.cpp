@@ -7,9 +7,29 @@
 #include <cmath>
 #include <limits>
 
-#include "io/text.hpp"
-
 namespace pdeid::io {
+namespace {
+
+/// Refuses a TOML key of very many dotted parts, on which toml++ would overflow the stack.
+void require_shallow_keys(std::string_view toml) {
+  constexpr int most_parts = 256;
+  std::size_t line = 1;
+  int parts = 1;
+  for (std::size_t at = 0; at < toml.size(); ++at) {
+    const char letter = toml[at];
+    if (letter == '\n') ++line;
+    if (letter == '\n' || letter == ',') parts = 1;
+    if (letter == '.' && ++parts > most_parts)
+      reject("line {}: a key nests more than {} deep", line, most_parts);
+    if (letter != '"' && letter != '\'' && letter != '#') continue;
+    // Skips quoted text or a comment, but never the end of its line.
+    const auto goes_on = [&] { return at + 1 < toml.size() && toml[at + 1] != '\n'; };
+    while (goes_on() && (toml[++at] != letter || letter == '#'))
+      if (letter == '"' && toml[at] == '\\' && goes_on()) ++at;
+  }
+}
+
+}  // namespace
 
 struct SettingBuilder {
   bool with_lines;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "io/formula.hpp"
+#include "io/problem/keys.hpp"
 #include "io/text.hpp"
 
 namespace pdeid::io {
@@ -16,15 +17,17 @@ constexpr std::array keys_by_species{
     "diffusion", "potential", "source",    "initial", "state",   "data", "noise", "weights",
     "mask",      "scale",     "nan_means", "misfit",  "observe", "axes", "sum",   "boundary_value"};
 
-/// The keys of the tables that one species' value may be.
-constexpr auto inner_keys = std::to_array<std::string_view>(
-    {"lower", "upper", "start", "subdomain", "trace", "flux", "sensors", "blur", "pixel", "matrix", "x", "y",
-     "z", "x_low", "x_high", "y_low", "y_high", "z_low", "z_high"});
 /// In formulas, in place of one, among ParaView's fields, and in a study's column diffusion_field.
 constexpr std::array taken_names{"t", "pi", "e", "alpha", "unknown", "domain", "field"};
 
 bool is_among(const auto& words, std::string_view word) {
   return std::ranges::find(words, word) != words.end();
+}
+
+/// Whether it is a key of a table that one species' value may be.
+bool is_inner_key(const std::string& word) {
+  return is_among(std::array{"lower", "upper", "start", "x", "y", "z"}, word) ||
+         is_among(face_keys("xyz"), word) || is_among(keys_of("observe"), word);
 }
 
 bool is_letter(char c) {
@@ -47,7 +50,7 @@ SpeciesNames::SpeciesNames(const Setting& model) {
     const std::string& name = entry.text();
     if (!is_species_name(name))
       entry.reject("a name is a letter and then letters and digits, {} at most in all", longest_name);
-    if (is_among(inner_keys, name) || is_among(taken_names, name) || names_a_function(name))
+    if (is_inner_key(name) || is_among(taken_names, name) || names_a_function(name))
       entry.reject("\"{}\" already has a meaning as a key, in formulas or in results; choose another name",
                    name);
     if (is_among(names_, name)) entry.reject("\"{}\" is listed twice", name);
@@ -61,10 +64,9 @@ SpeciesNames::SpeciesNames(const Setting& model) {
 bool SpeciesNames::splits(const Setting* value) const {
   if (names_.empty() || !value || !value->is(Setting::Type::table)) return false;
   const Names keys = value->keys();
-  const auto has_any_of = [&](const auto& words) {
-    return std::ranges::any_of(keys, [&](const std::string& key) { return is_among(words, key); });
-  };
-  if (keys.empty() || (has_any_of(inner_keys) && !has_any_of(names_))) return false;
+  const auto is_species = [&](const std::string& key) { return is_among(names_, key); };
+  if (keys.empty() || (std::ranges::any_of(keys, is_inner_key) && std::ranges::none_of(keys, is_species)))
+    return false;
   value->allow_keys(names_);
   return true;
 }

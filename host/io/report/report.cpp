@@ -75,10 +75,6 @@ class Thinner {
   std::vector<std::vector<std::size_t>> space_;
 };
 
-Shape frame_shape(const Array& movie) {
-  return {movie.shape.begin() + 1, movie.shape.end()};
-}
-
 /// The mean of the replicates at the samples that are shown.
 Array shown_data(const Experiment& experiment, const Thinner& thin) {
   Experiment shown;

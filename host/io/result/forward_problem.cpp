@@ -14,7 +14,7 @@ namespace {
 template <class Term, class Value>
 Term resolved(Term term, const std::optional<Value>& own, const std::optional<Value>& shared,
               const char* name) {
-  if (!std::holds_alternative<Unknown>(term)) return term;
+  if (!is_unknown(term)) return term;
   if (own) return *own;
   if (shared) return *shared;
   reject("\"{}\" is unknown; give it in the problem file, or take it --from a result that recovered it",
@@ -35,9 +35,7 @@ Coefficient resolved_field(const Problem& problem, const Coefficient& term, cons
                            const std::optional<Array>& shared, const char* name) {
   if (!is_unknown(term)) return term;
   Array found = std::get<Array>(resolved(term, own, shared, name));
-  Shape grid;
-  for (const Axis& axis : problem.axes) grid.push_back(axis.size);
-  if (found.shape != grid)
+  if (const Shape grid = grid_shape(problem.axes); found.shape != grid)
     reject("\"{}\" is unknown, and the result has it on a grid of {} instead of {}", name,
            describe(found.shape), describe(grid));
   return fill_outside(std::move(found), problem.domain);

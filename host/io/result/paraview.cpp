@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <span>
 
 #include "io/formats/hdf5_output.hpp"
@@ -28,11 +27,7 @@ class Datasets {
     std::string items;
     for (std::size_t a = 0; a < axes_.size(); ++a) {
       const Axis& axis = axes_[a];
-      std::vector<double> positions(axis.size, axis.first);
-      for (std::size_t i = 1; i < axis.size; ++i)
-        positions[i] =
-            std::lerp(axis.first, axis.last, static_cast<double>(i) / static_cast<double>(axis.size - 1));
-      items += item({axis_letters[a + 1]}, {axis.size}, positions);
+      items += item({axis_letters[a + 1]}, {axis.size}, evenly_spaced(axis.first, axis.last, axis.size));
     }
     return fmt::format(
         "        <Topology TopologyType=\"3DRectMesh\" Dimensions=\"{}\"/>\n"
