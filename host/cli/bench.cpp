@@ -1,23 +1,15 @@
-#include "cli/bench.hpp"
+#include "pdeid/bench.hpp"
 
 #include <fmt/core.h>
 
-#include <CLI/CLI.hpp>
 #include <chrono>
 #include <cstdio>
-#include <memory>
 
+#include "cli/commands.hpp"
 #include "io/names.hpp"
-#include "pdeid/bench.hpp"
 
 namespace pdeid::cli {
 namespace {
-
-struct Flags {
-  std::string device = io::name_of(Device::automatic);
-  std::string precision = io::name_of(Precision::automatic);
-  std::vector<std::string> sizes;
-};
 
 using Clock = std::chrono::steady_clock;
 
@@ -52,11 +44,10 @@ class Pace {
 
 class Table {
  public:
-  explicit Table(const Flags& flags)
-      : discretisation_{.device = io::named<Device>(flags.device),
-                        .precision = io::named<Precision>(flags.precision)},
-        iterations_(flags.sizes.empty()),
-        solves_(flags.sizes.empty()) {}
+  explicit Table(const Arguments& arguments)
+      : iterations_(arguments.sizes.empty()), solves_(arguments.sizes.empty()) {
+    choose_device(arguments, discretisation_);
+  }
 
   /// Until one size has run, what is refused may be the device, so the error stands.
   void add_row(const bench::Size& size) {
@@ -103,28 +94,17 @@ class Table {
   Pace solves_;
 };
 
-void run_bench(const Flags& flags) {
+}  // namespace
+
+Status run_bench(const Arguments& arguments) {
   const std::vector<std::string> headline{"63x50", "128x128x64", "211x307x101", "512x512x256",
                                           "128x128x128x32"};
   std::vector<bench::Size> sizes;
-  for (const std::string& text : flags.sizes.empty() ? headline : flags.sizes)
+  for (const std::string& text : arguments.sizes.empty() ? headline : arguments.sizes)
     sizes.push_back(bench::Size::parse(text));
-  Table table(flags);
+  Table table(arguments);
   for (const bench::Size& size : sizes) table.add_row(size);
-}
-
-}  // namespace
-
-void add_bench_command(CLI::App& app) {
-  const auto flags = std::make_shared<Flags>();
-  CLI::App* command = app.add_subcommand("bench", "Time a Landweber iteration and a default solve here");
-  command->add_option("--device", flags->device, "auto takes the GPU where there is one")
-      ->check(CLI::IsMember(io::names(Device{})));
-  command->add_option("--precision", flags->precision, "auto takes the fastest that gives the right answer")
-      ->check(CLI::IsMember(io::names(Precision{})));
-  command->add_option("--size", flags->sizes, "Nodes along each axis and then time steps, as in 128x128x64")
-      ->type_name("SIZE");
-  command->callback([flags] { run_bench(*flags); });
+  return Status::success;
 }
 
 }  // namespace pdeid::cli

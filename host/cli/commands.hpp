@@ -1,6 +1,8 @@
 #pragma once
 // Each command returns its exit status, or throws.
 
+#include <fmt/core.h>
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -32,7 +34,16 @@ struct Arguments {
   int seeds = 3;
   int finer = 3;
   bool data_driven = false;
+  std::vector<std::string> sizes;
 };
+
+template <class... Values>
+void warn(fmt::format_string<Values...> text, Values&&... values) {
+  fmt::print(stderr, "pdeid: warning: {}\n", fmt::format(text, std::forward<Values>(values)...));
+}
+
+/// Applies --device and --precision.
+void choose_device(const Arguments& arguments, Discretisation& discretisation);
 
 /// Reads the problem file, and lets the flags override its [solver].
 io::ProblemFile load_problem(const Arguments& arguments, io::Purpose purpose);
@@ -42,5 +53,6 @@ Status run_simulate(const Arguments& arguments);
 Status run_study(const Arguments& arguments);
 Status run_check(const Arguments& arguments);
 Status run_init(const Arguments& arguments);
+Status run_bench(const Arguments& arguments);
 
 }  // namespace pdeid::cli

@@ -33,17 +33,14 @@ class ProgressLine {
   ProgressLine() = default;
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine() { replace(""); }
+  ~ProgressLine() { clear(); }
 
   void show(const Progress& progress) const {
     replace(fmt::format("iteration {}   misfit {:.4g}   residual {:.3g}", progress.iteration, progress.misfit,
                         progress.residual));
   }
 
-  void warn(const std::string& text) const {
-    replace("");
-    fmt::print(stderr, "pdeid: warning: {}\n", text);
-  }
+  void clear() const { replace(""); }
 
  private:
   void replace(const std::string& text) const {
@@ -60,9 +57,7 @@ std::optional<Checkpoint> starting_point(const std::filesystem::path& path, bool
     fmt::print(stderr, "pdeid: resuming from {}\n", path.string());
     return checkpoint;
   }
-  if (found)
-    fmt::print(stderr, "pdeid: warning: starting afresh, and {} will be replaced; --resume goes on from it\n",
-               path.string());
+  if (found) warn("starting afresh, and {} will be replaced; --resume goes on from it", path.string());
   if (resume)
     fmt::print(stderr, "pdeid: there is no checkpoint {}, so the fit starts afresh\n", path.string());
   return std::nullopt;
@@ -79,7 +74,8 @@ Result solve(const io::ProblemFile& file, io::OutputFolder& folder, const Argume
       io::save_checkpoint(folder, checkpoint);
     } catch (const std::runtime_error& error) {
       // There may be room again by the next one, or by the end.
-      line.warn(fmt::format("no new checkpoint was saved: {}", error.what()));
+      line.clear();
+      warn("no new checkpoint was saved: {}", error.what());
     }
   };
   options.progress = [&](const Progress& progress) {
@@ -144,7 +140,7 @@ void print_summary(const Problem& problem, const Result& result, const std::file
   fmt::print("Verdict     {}. {}\n", io::name_of(summary.verdict), summary.explanation);
   fmt::print("Result      {}\n", (folder / "report.html").string());
   std::fflush(stdout);
-  for (const auto& warning : summary.warnings) fmt::print(stderr, "pdeid: warning: {}\n", warning);
+  for (const auto& warning : summary.warnings) warn("{}", warning);
   if (!summary.converged)
     fmt::print(stderr, "pdeid: the fit did not converge ({})\n", io::name_of(summary.stop_reason));
 }

@@ -3,20 +3,23 @@
 #include <limits>
 #include <new>
 
-#include "cli/bench.hpp"
 #include "cli/commands.hpp"
 #include "io/names.hpp"
 
 namespace pdeid::cli {
 namespace {
 
-void add_problem(CLI::App& command, Arguments& arguments) {
-  command.add_option("problem", arguments.input, "The problem file")->type_name("FILE")->required();
+void add_device(CLI::App& command, Arguments& arguments) {
   command.add_option("--device", arguments.device, "auto takes the GPU where there is one")
       ->check(CLI::IsMember(io::names(Device{})));
   command
       .add_option("--precision", arguments.precision, "auto takes the fastest that gives the right answer")
       ->check(CLI::IsMember(io::names(Precision{})));
+}
+
+void add_problem(CLI::App& command, Arguments& arguments) {
+  command.add_option("problem", arguments.input, "The problem file")->type_name("FILE")->required();
+  add_device(command, arguments);
 }
 
 void add_method(CLI::App& command, Arguments& arguments, const char* help = "The default is tikhonov") {
@@ -96,7 +99,10 @@ Status run(int argc, char** argv) {
   add_out_folder(*study, arguments);
   add_sweep(*study, arguments);
 
-  add_bench_command(app);
+  auto* bench = app.add_subcommand("bench", "Time a Landweber iteration and a default solve here");
+  add_device(*bench, arguments);
+  bench->add_option("--size", arguments.sizes, "Nodes along each axis and then time steps, as in 128x128x64")
+      ->type_name("SIZE");
 
   try {
     app.parse(argc, argv);
@@ -108,8 +114,7 @@ Status run(int argc, char** argv) {
   if (*fit) return run_fit(arguments);
   if (*simulate) return run_simulate(arguments);
   if (*study) return run_study(arguments);
-  // That one has run while its flags were parsed.
-  if (app.got_subcommand("bench")) return Status::success;
+  if (*bench) return run_bench(arguments);
   std::cerr << app.help();
   return Status::bad_input;
 }

@@ -36,11 +36,8 @@ void warn_of_extrapolation(const Problem& problem, const Array& state, const Res
   const Interval reached = range_of(state, problem.domain);
   const double margin = 0.05 * (seen.upper - seen.lower);
   if (reached.lower < seen.lower - margin || reached.upper > seen.upper + margin)
-    fmt::print(
-        stderr,
-        "pdeid: warning: experiment {} runs from {} = {:.4g} to {:.4g}, but the law was learnt only from "
-        "{:.4g} to {:.4g}\n",
-        entry / species.size(), species[own], reached.lower, reached.upper, seen.lower, seen.upper);
+    warn("experiment {} runs from {} = {:.4g} to {:.4g}, but the law was learnt only from {:.4g} to {:.4g}",
+         entry / species.size(), species[own], reached.lower, reached.upper, seen.lower, seen.upper);
 }
 
 void warn_of_new_alpha(const std::vector<double>& alpha, const Result& learnt, std::size_t experiment) {
@@ -50,33 +47,30 @@ void warn_of_new_alpha(const std::vector<double>& alpha, const Result& learnt, s
       if (i < one.alpha.size()) fitted.values.push_back(one.alpha[i].value);
     if (fitted.values.empty()) continue;
     if (const Interval seen = range_of(fitted); alpha[i] < seen.lower || alpha[i] > seen.upper)
-      fmt::print(stderr,
-                 "pdeid: warning: experiment {} has alpha = {:.4g}, but the law was learnt only from {:.4g} "
-                 "to {:.4g}\n",
-                 experiment, alpha[i], seen.lower, seen.upper);
+      warn("experiment {} has alpha = {:.4g}, but the law was learnt only from {:.4g} to {:.4g}", experiment,
+           alpha[i], seen.lower, seen.upper);
   }
 }
 
 /// D and f are scaled for the factors that they were learnt with.
-void warn_of_factors(const Problem& problem, const Result& learnt, std::size_t experiment) {
-  const Model& model = problem.model;
+void warn_of_missing_terms(const Model& model, const Result& learnt) {
   for (const auto& [left_out, key] :
        {std::pair{learnt.diffusion_factor && !model.diffusion_factor, "diffusion_factor"},
         {learnt.time_factor && !model.time_factor, "time_factor"},
         {learnt.shared.diffusion_field && !model.diffusion_field, "diffusion_field"},
         {!learnt.shared.velocity.empty() && model.velocity.empty(), "velocity"}}) {
-    if (left_out && experiment == 0)
-      fmt::print(stderr, "pdeid: warning: the result has a {}, which the file leaves out\n", key);
+    if (left_out) warn("the result has a {}, which the file leaves out", key);
   }
-  if (!learnt.time_factor || !model.time_factor || !std::holds_alternative<Unknown>(*model.time_factor))
-    return;
+}
+
+void warn_of_longer_time(const Problem& problem, const Result& learnt, std::size_t experiment) {
+  const std::optional<Factor>& factor = problem.model.time_factor;
+  if (!learnt.time_factor || !factor || !std::holds_alternative<Unknown>(*factor)) return;
   const Experiment& run = problem.experiments[experiment * problem.species_count()];
   const double duration = run.times.back() - run.start.value_or(run.times.front());
   if (const double seen = learnt.time_factor->network.input_scale; duration > 1.05 * seen)
-    fmt::print(
-        stderr,
-        "pdeid: warning: experiment {} lasts {:.4g}, but the factor in time was learnt only for {:.4g}\n",
-        experiment, duration, seen);
+    warn("experiment {} lasts {:.4g}, but the factor in time was learnt only for {:.4g}", experiment,
+         duration, seen);
 }
 
 /// Writes an entry's state, and what would be measured of it.
@@ -118,6 +112,7 @@ Status run_simulate(const Arguments& arguments) {
   io::OutputFolder folder(arguments.out, "simulate",
                           R"(times_\d+\.npy|(state|observed|data)_\d+)" +
                               io::species_pattern(io::species_names(problem)) + R"(\.npy)");
+  warn_of_missing_terms(problem.model, learnt);
   std::mt19937_64 generator(arguments.seed);
   for (std::size_t m = 0; m < io::experiment_count(problem); ++m) {
     const std::size_t first = m * problem.species_count();
@@ -138,7 +133,7 @@ Status run_simulate(const Arguments& arguments) {
       io::within(place, [&] { write_entry(folder, file, first + s, states, arguments.noise, generator); });
     }
     if (learnt_law) warn_of_new_alpha(alpha, learnt, m);
-    warn_of_factors(problem, learnt, m);
+    warn_of_longer_time(problem, learnt, m);
     Array times{{problem.experiments[first].times.size()}, problem.experiments[first].times};
     if (file.layouts[first].axes.front().descending) std::ranges::reverse(times.values);
     folder.write(fmt::format("times_{}.npy", m), times);

@@ -174,8 +174,8 @@ Status sweep(io::ProblemFile& file, const io::Truth& truth, const Arguments& arg
                     level * source.deviation(), seed, result.summary);
           if (!result.summary.converged) status = Status::not_converged;
         } catch (const std::runtime_error& error) {
-          fmt::print(stderr, "pdeid: warning: {} gave no result at the noise level {} with seed {}: {}\n",
-                     io::name_of(method), level, seed, error.what());
+          warn("{} gave no result at the noise level {} with seed {}: {}", io::name_of(method), level, seed,
+               error.what());
           status = Status::not_converged;
         }
       }
