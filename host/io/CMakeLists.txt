@@ -6,15 +6,13 @@ find_package(nlohmann_json REQUIRED)
 find_package(xtensor REQUIRED)
 
 # The report's page is compiled in, with its style and scripts.
-file(READ report/page.html page)
-file(READ report/style.css style)
-file(READ report/plots.js plots)
-file(READ report/joint_law.js joint_law)
-file(READ report/sections.js sections)
+foreach(part page.html style.css plots.js joint_law.js states.js sections.js)
+  get_filename_component(name ${part} NAME_WE)
+  file(READ report/${part} ${name})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/${part})
+endforeach()
 string(CONFIGURE "${page}" page @ONLY)
 configure_file(report/page.cpp.in page.cpp @ONLY)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
-  report/page.html report/style.css report/plots.js report/joint_law.js report/sections.js)
 
 # Problems and summaries as text. This knows no file format, so that libpdeid.so can hold it for the C API.
 file(GLOB reader_sources CONFIGURE_DEPENDS problem/*.cpp arrays.cpp errors.cpp formula.cpp text.cpp
