@@ -3,10 +3,17 @@
 #include "solve/late_start.hpp"
 #include "solve/setup.hpp"
 #include "solve/tikhonov.hpp"
+#include "solve/undershoot.hpp"
 
 namespace pdeid {
+namespace {
 
-Result fit(const Problem& problem, const Options& options) {
+struct Fitted {
+  Result result;
+  bool undershoots = false;
+};
+
+Fitted fit_once(const Problem& problem, const Options& options) {
   Setup setup(problem, options);
   Iterate& iterate = setup.start();
   Result result = assemble(
@@ -21,7 +28,17 @@ Result fit(const Problem& problem, const Options& options) {
   result.summary.device_name = setup.backend().name();
   result.summary.peak_bytes = setup.backend().peak_bytes();
   result.summary.solve_seconds = setup.seconds();
-  return result;
+  const bool dips = undershoots(iterate, result);
+  return {std::move(result), dips};
+}
+
+}  // namespace
+
+Result fit(const Problem& problem, const Options& options) {
+  Fitted first = fit_once(problem, options);
+  if (!first.undershoots) return std::move(first.result);
+  const Attempt second = without_undershoot(problem, options);
+  return better_of(std::move(first.result), fit_once(second.problem, second.options).result);
 }
 
 std::int64_t check(const Problem& problem, const Options& options) {

@@ -4,6 +4,7 @@ namespace pdeid {
 
 Inequalities positivity(const LawBasis& basis, const Values& constants) {
   const Equation& equation = basis.equation();
+  const Model& model = equation.problem().model;
   const Index count = basis.joint() ? 24 * (basis.inputs() - 1) : 1;
   Ranges ranges = basis.needed();
   for (int s = 0; s < equation.species(); ++s) {
@@ -11,6 +12,7 @@ Inequalities positivity(const LawBasis& basis, const Values& constants) {
     ranges[s].upper = std::max(ranges[s].upper, ranges[s].lower);
   }
   Inequalities all{.rows = Matrix(0, basis.size())};
+  if (has_rigid_law(model) || std::ranges::count(model.pins, 0, &Pin::u) > 0) return all;
   for (int table = 0; table < equation.table_count(); ++table) {
     const int s = table % equation.species();
     const double zero = equation.scaling(s).scaled(0);
@@ -20,7 +22,7 @@ Inequalities positivity(const LawBasis& basis, const Values& constants) {
     Matrix points = (centred * half_widths(ranges).asDiagonal()).rowwise() + centre_of(ranges).transpose();
     points.col(s).setConstant(zero);
     const Matrix rows = basis.in_table(basis.at(points), constants, table);
-    if (rows.isZero(0) || has_rigid_law(equation.problem().model)) continue;
+    if (rows.isZero(0)) continue;
     all.rows.conservativeResize(all.rows.rows() + count, Eigen::NoChange);
     all.floors.conservativeResize(all.rows.rows());
     all.rows.bottomRows(count) = rows;
@@ -33,6 +35,7 @@ Inequalities positivity(const LawBasis& basis, const Values& constants) {
 /// it holds stay independent however many points there are.
 Vector multipliers_for(const Inequalities& inequalities, const Vector& law, const Matrix& factor) {
   constexpr int kMostSteps = 1000;
+  if (inequalities.floors.size() == 0) return {};
   const Matrix reach = inequalities.rows * factor;
   const Vector shortfall = inequalities.floors - inequalities.rows * law;
   const Vector deviations = reach.rowwise().norm().array() + 1e-300;

@@ -21,7 +21,9 @@ PDEID_POINT typename L::Pack apply_slope(const AxisSlope& slope, int axis, const
   };
   const Index stride = shape.stride(axis);
   const auto at = [&](int offset) { return L::load_shifted(values + offset * stride); };
-  if (axis > 0 && listed(place.at[axis])) return apply_row<Real>(row(place.at[axis]), at(0), at);
+  // An index that varies would put the place on a GPU's stack.
+  const int across = axis == 1 ? place.at[1] : place.at[2];
+  if (axis > 0 && listed(across)) return apply_row<Real>(row(across), at(0), at);
   auto sum = slope.weights[0].as<Real>() * (at(1) - at(-1)) + slope.weights[1].as<Real>() * (at(2) - at(-2)) +
              slope.weights[2].as<Real>() * (at(3) - at(-3));
   if (axis > 0 || (!listed(place.at[0]) && !listed(place.at[0] + L::kWidth - 1))) return sum;
