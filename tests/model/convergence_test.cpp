@@ -19,6 +19,14 @@ double reaction(double u) {
   return 1 + std::sin(u);
 }
 
+/// A cubic in each input, which a table holds exactly. `gradient` has its components, or its square.
+double joint_reaction(double u, std::span<const double> gradient) {
+  double f = 1 - u;
+  for (std::size_t a = 0; a < gradient.size(); ++a)
+    f += (u - 0.1 * gradient[a]) * gradient[a] / static_cast<double>(a + 2);
+  return f;
+}
+
 /// Calls `visit(t, position)` for the samples of the first experiment, in the order of its data.
 template <class Visit>
 Array tabulate(const Problem& problem, const Visit& visit) {
@@ -45,9 +53,13 @@ Array tabulate(const Problem& problem, const Visit& visit) {
 class Manufactured {
  public:
   enum Curved { in_space, in_time };
+  struct Terms {
+    GradientInput gradient;
+    bool medium;
+  };
 
-  Manufactured(Box box, Curved curved, double diffusion)
-      : box_(std::move(box)), curved_(curved), diffusion_(diffusion) {}
+  Manufactured(Box box, Curved curved, double diffusion, Terms terms = {})
+      : box_(std::move(box)), curved_(curved), diffusion_(diffusion), terms_(terms) {}
 
   [[nodiscard]] double operator()(double t, const Position& x) const { return amplitude(t)[0] * shape(x); }
 
@@ -59,11 +71,23 @@ class Manufactured {
       if (const int m = static_cast<int>(box_.faces[0].symmetry); m > 0) {
         bend += m * (x[0] > 0 ? shape(x, 0, 1) / x[0] : shape(x, 0, 2));
       }
+      if (terms_.medium) bend *= medium(x);
+      Values gradient;
+      for (int a = 0; a < box_.dimensions(); ++a) {
+        if (terms_.medium) bend += medium(x, a, 1) * shape(x, a, 1);
+        gradient.push_back(amplitude(t)[0] * shape(x, a, 1));
+      }
+      if (terms_.gradient == GradientInput::square) gradient = {dot(gradient, gradient)};
       const double u = (*this)(t, x);
-      return amplitude(t)[1] * shape(x) - diffusion_ * amplitude(t)[0] * bend + kPotential * u - reaction(u);
+      const double f = terms_.gradient == GradientInput::none ? reaction(u) : joint_reaction(u, gradient);
+      return amplitude(t)[1] * shape(x) - diffusion_ * amplitude(t)[0] * bend + kPotential * u - f;
     };
     Problem problem{.model = {diffusion_, kPotential, function(source), function(std::cref(*this), false)},
                     .experiments = {{.times = times}}};
+    problem.model.gradient = terms_.gradient;
+    if (terms_.medium)
+      problem.model.diffusion_field =
+          function([this](double /*t*/, const Position& x) { return medium(x); }, false);
     for (int a = 0; a < box_.dimensions(); ++a) {
       const Faces& faces = box_.faces[a];
       const bool fence = faces.centering == Centering::node && faces.low != Side::periodic;
@@ -112,9 +136,23 @@ class Manufactured {
     return product;
   }
 
+  /// Or its derivative along one axis. It has a slope at every face, but not at a centre.
+  [[nodiscard]] double medium(const Position& x, int differentiated = 0, int times = 0) const {
+    double product = 1;
+    for (int a = 0; a < box_.dimensions(); ++a) {
+      const Side side = box_.faces[a].low;
+      const double wave = side == Side::periodic ? 2 * pi : 1.7;
+      const double angle = wave * x[a] + (side == Side::centre ? 0 : 0.9);
+      product *=
+          a == differentiated && times == 1 ? -0.4 * wave * std::sin(angle) : 1 + 0.4 * std::cos(angle);
+    }
+    return product;
+  }
+
   Box box_;
   Curved curved_;
   double diffusion_;
+  Terms terms_;
 };
 
 /// The state at which the operator's residual vanishes, by Picard's iteration from the exact solution.
@@ -161,6 +199,22 @@ class Convergence : public OnBackend {
   static Discretisation on_device(int order) {
     return {.device = on_gpu() ? Device::cuda : Device::cpu, .order = order};
   }
+
+  /// The order of a simulation's error, from this many intervals to twice as many.
+  static double order_in_space(const Box& box, Manufactured::Terms terms, int coarse) {
+    const Manufactured exact(box, Manufactured::in_space, 0.2, terms);
+    const auto error = [&](int intervals) {
+      const Problem problem = exact.problem(intervals, {0, 0.1});
+      // Only on the finest lines does the error of a few long steps show.
+      Discretisation settings = on_device(box.order);
+      if (intervals < kMostExplicitRows / 2) settings.time_steps = 2;
+      const auto law = [](auto inputs, auto f) { f[0] = joint_reaction(inputs[0], inputs.subspan(1)); };
+      const Array state = problem.has_joint_law() ? simulate_joint(problem, 0, law, settings)[0]
+                                                  : simulate(problem, 0, reaction, settings);
+      return relative_error(state.values, problem.experiments[0].data[0].values);
+    };
+    return std::log2(error(coarse) / error(2 * coarse));
+  }
 };
 PDEID_TEST_ON(Convergence, "cpu", "cuda");
 
@@ -176,20 +230,44 @@ TEST_P(Convergence, HasOrderTwoInTimeOnUnevenSteps) {
 
 TEST_P(Convergence, HasItsOrderInSpaceWithDataAndReactionAtTheFaces) {
   for (const Box& box : all_boxes()) {
-    const Manufactured exact(box, Manufactured::in_space, 0.2);
-    const auto error = [&](int intervals) {
-      const Problem problem = exact.problem(intervals, {0, 0.1});
-      // Only on the finest lines does the error of a few long steps show.
-      Discretisation settings = on_device(box.order);
-      if (intervals < kMostExplicitRows / 2) settings.time_steps = 2;
-      return relative_error(simulate(problem, 0, reaction, settings).values,
-                            problem.experiments[0].data[0].values);
-    };
-    const int coarse = box.dimensions() == 3 ? 8 : 12;
-    EXPECT_GT(std::log2(error(coarse) / error(2 * coarse)), box.order - 0.35) << box.name();
+    EXPECT_GT(order_in_space(box, {}, box.dimensions() == 3 ? 8 : 12), box.order - 0.35) << box.name();
     if (box.dimensions() > 1) continue;
     // The finer line has more rows than are built.
-    EXPECT_GT(std::log2(error(kMostExplicitRows / 2 + 4) / error(kMostExplicitRows + 8)), box.order - 0.35)
+    EXPECT_GT(order_in_space(box, {}, kMostExplicitRows / 2 + 4), box.order - 0.35) << box.name();
+  }
+}
+
+TEST_P(Convergence, HasItsOrderInSpaceUnderALawOfTheGradient) {
+  const Box boxes[] = {{{kFaces[0]}, 6}, {{kFaces[3]}, 2},   {{kFaces[3]}},
+                       {{kFaces[7]}},    {{kOtherFaces[7]}}, {{kFaces[0], kFaces[3]}}};
+  for (const Box& box : boxes) {
+    for (const GradientInput gradient : {GradientInput::components, GradientInput::square}) {
+      EXPECT_GT(order_in_space(box, {gradient}, 12), box.order - 0.35) << box.name();
+    }
+  }
+}
+
+/// Only values on a face's nodes keep the order. A flux half a spacing beyond the nodes is weighed by the
+/// medium at the outer ones.
+int order_in_a_medium(const Box& box) {
+  int order = box.order;
+  for (const Faces& faces : box.faces) {
+    const bool cell = faces.centering == Centering::cell;
+    for (const Side side : {faces.low, faces.high}) {
+      const bool flux = side == Side::flux || side == Side::robin;
+      if (flux || side == Side::no_flux || (cell && side == Side::value))
+        order = std::min(order, flux && cell ? 1 : 2);
+    }
+  }
+  return order;
+}
+
+TEST_P(Convergence, HasItsOrderInSpaceInASmoothMedium) {
+  std::vector<Box> boxes{{{kFaces[0]}, 6}, {{kFaces[0], kFaces[1]}}, {{kFaces[3], kFaces[4]}}};
+  std::ranges::copy_if(all_boxes(), std::back_inserter(boxes),
+                       [](const Box& box) { return box.dimensions() == 1 && box.order == 4; });
+  for (const Box& box : boxes) {
+    EXPECT_GT(order_in_space(box, {GradientInput::none, true}, 12), order_in_a_medium(box) - 0.35)
         << box.name();
   }
 }
@@ -214,6 +292,38 @@ TEST_P(Convergence, HasItsOrderInSpaceAtMirroredFaces) {
     // On finer grids the steps in time would hide so small an error.
     if (box.order == 4 && box.faces[0].high == Side::no_flux) {
       EXPECT_GT(std::log2(error(7, 6) / error(10, 6)) / std::log2(10.0 / 7), 5.5) << box.name();
+    }
+  }
+}
+
+// The walls lie halfway between samples, and the inside is a box without flux. Wide stencils keep the error
+// of order 2 to the nodes next to a wall, which gains half an order in the mean square.
+TEST_P(Convergence, HasOrderTwoAtTheStraightWallsOfADomain) {
+  for (const int dimensions : {1, 2}) {
+    const auto inside = [&](double /*t*/, const Position& x) {
+      return x[0] > 0.25 && x[0] < 0.75 && (dimensions == 1 || x[1] < 0.5) ? 1.0 : 0.0;
+    };
+    const auto exact = [&](double t, const Position& x) {
+      return 1 + std::exp(-(0.1 * 4 * pi * pi * dimensions + 1) * t) * std::sin(2 * pi * x[0]) *
+                     std::cos(2 * pi * x[1]);
+    };
+    for (const int order : {2, 4, 6}) {
+      const auto error = [&](int size) {
+        const Function start{[&](double t, double x, double y, double /*z*/) { return exact(t, {x, y}); }};
+        const Axis axis = Box{{kFaces[9]}}.axis(0, size, 1, [](int /*side*/) { return 0.0; });
+        Problem problem{.axes = std::vector(dimensions, axis),
+                        .model = {.diffusion = 0.1, .initial = start},
+                        .experiments = {{.times = {0}}}};
+        problem.domain = tabulate(problem, inside);
+        problem.domain->shape.erase(problem.domain->shape.begin());
+        problem.experiments[0].times = {0, 0.2};
+        Values state = simulate(problem, 0, [](double u) { return 1 - u; }, on_device(order)).values;
+        std::ranges::replace_if(state, [](double u) { return std::isnan(u); }, 0.0);
+        const auto within = [&](double t, const Position& x) { return inside(t, x) * exact(t, x); };
+        return relative_error(state, tabulate(problem, within).values);
+      };
+      EXPECT_NEAR(std::log2(error(16) / error(32)), order == 2 ? 2 : 2.5, 0.2)
+          << dimensions << " dimensions, order " << order;
     }
   }
 }

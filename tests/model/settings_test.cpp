@@ -15,10 +15,14 @@ constexpr Scaling kScaling{.duration = 2, .offset = -0.2, .range = 1.9};
 
 /// Three experiments on a box of 6 by 4 samples.
 Problem plain_problem() {
-  return {.axes = {{.size = 6, .last = 1.5}, {.size = 4, .centering = Centering::cell}},
-          .model = {.potential = Unknown{}, .source = Unknown{}, .initial = Unknown{}},
-          .experiments = {
-              {.times = {0, 0.5, 2}}, {.times = {1, 1.2, 2.5}, .diffusion = Unknown{}}, {.times = {0, 1}}}};
+  Problem problem{
+      .axes = {{.size = 6, .last = 1.5}, {.size = 4, .centering = Centering::cell}},
+      .model = {.potential = Unknown{}, .source = Unknown{}, .initial = Unknown{}},
+      .experiments = {
+          {.times = {0, 0.5, 2}}, {.times = {1, 1.2, 2.5}, .diffusion = Unknown{}}, {.times = {0, 1}}}};
+  // Only an experiment with data has an observer. The rig gives the operator their values.
+  for (Experiment& experiment : problem.experiments) experiment.data.emplace_back();
+  return problem;
 }
 
 Problem with_alpha(Problem problem) {
@@ -71,7 +75,7 @@ class Rig {
       : problem(std::move(given)),
         equation(problem, Grid(problem, {.order = 2, .refine = refine}), kScaling, true),
         op(backend, equation, with_midpoints(equation), 0.1),
-        basis(equation, {{.width = 6}}, {0, 1}, 1e-6) {
+        basis(equation, {{.width = 6}}, {{0, 1}}, Width::float32) {
     op.set_metrics(
         {{0.02, 2, 1.5, kMisfitWeight}, {0.05, 3, 0.5, kMisfitWeight}, {0.01, 5, 1, kMisfitWeight}});
     for (int m = 0; m < equation.trial_count(); ++m) {
@@ -238,6 +242,7 @@ TEST_P(Settings, EveryObservationHasItsMisfitAndDerivatives) {
         Problem problem = plain_problem();
         problem.experiments[0].observation = problem.experiments[2].observation = observation;
         Rig rig(*backend, problem, refine);
+        ASSERT_TRUE(rig.equation.trials()[0].observer);
         rig.gradient(rig.start);
         double wanted = 0;
         for (int m = 0; m < 3; ++m) wanted += rig.sum_over(m, squared_error);
@@ -338,11 +343,11 @@ TEST(Growth, AWiderNetworkKeepsItsFunction) {
     const Equation equation(problem, Grid(problem, {}), kScaling, true);
     const Vector u = Vector::LinSpaced(50, 0, 1);
     for (const int width : {16, 32, 64}) {
-      const LawBasis narrow(equation, {{.width = width}}, {0, 1}, 1e-6);
-      const LawBasis wide(equation, {{.width = 2 * width}}, {0, 1}, 1e-6);
+      const LawBasis narrow(equation, {{.width = width}}, {{0, 1}}, Width::float32);
+      const LawBasis wide(equation, {{.width = 2 * width}}, {{0, 1}}, Width::float32);
       const Vector frequencies = Vector::LinSpaced(narrow.alphas().size(), 3, 7);
       const Matrix lines = narrow.project((narrow.nodes() * frequencies.transpose()).array().sin().matrix());
-      const Matrix grown = wide.taken_from(narrow, lines.reshaped()).reshaped(wide.line_size(), lines.cols());
+      const Matrix grown = wide.continued(narrow, lines);
       EXPECT_LT(relative_error(to_values(Matrix(wide.at(u) * grown).reshaped()),
                                to_values(Matrix(narrow.at(u) * lines).reshaped())),
                 1e-4)
