@@ -211,13 +211,14 @@ inline std::vector<Box> some_boxes() {
 /// Two experiments on uneven times. Each species has its own boundary data, which in every third variant
 /// change in time. The axis that is long enough for the slopes' bulk takes turns.
 inline Problem problem_in(const Box& box, int species = 1) {
-  constexpr std::array kSizes{25, 7, 5};
+  // A system in three dimensions would be slow with it.
+  const std::array sizes{species > 1 && box.dimensions() == 3 ? 3 : 25, 7, 5};
   Problem problem;
   problem.experiments.resize(species, {.times = {0, 0.3, 0.5, 1}});
   problem.experiments.resize(Index{2} * species, {.times = {0, 0.7}, .diffusion = Unknown{}});
   for (int s = 0; s < species && species > 1; ++s) problem.model.species.push_back({"u" + std::to_string(s)});
   for (int a = 0; a < box.dimensions(); ++a) {
-    const int size = kSizes[(a + box.variant) % std::max(box.dimensions(), 2)];
+    const int size = sizes[(a + box.variant) % std::max(box.dimensions(), 2)];
     Axis& axis = problem.axes.emplace_back(box.axis(a, size, 1, [](int side) { return 0.3 + side; }));
     for (Face* face : {&axis.low, &axis.high}) {
       for (int s = 0; s < species && face->value; ++s) {
@@ -238,14 +239,16 @@ inline void expect_linearisation_and_adjoint(Rig& rig, const std::string& name) 
   rig.residual(at);
   const Variables pulled_back = rig.gradient();
   const Values multipliers = rig.op.multipliers().read();
-  for (const auto& [block, direction] : rig.block_directions()) {
+  const auto blocks = rig.block_directions();
+  std::map<std::string, Values> linear;
+  for (const auto& [block, direction] : blocks) linear[block] = rig.linearised(direction);
+  for (const auto& [block, direction] : blocks) {
     const Values ahead = rig.residual(at.plus(kStep, direction));
     const Values rise = add(ahead, -1, rig.residual(at.plus(-kStep, direction)));
-    rig.residual(at);
-    const Values linear = rig.linearised(direction);
-    EXPECT_LT(relative_error(add(Values(linear.size()), 2 * kStep, linear), rise), 1e-6)
+    EXPECT_LT(relative_error(add(Values(rise.size()), 2 * kStep, linear[block]), rise), 1e-6)
         << name << ": " << block;
-    EXPECT_NEAR(direction.dot(pulled_back) / dot(linear, multipliers), 1, 1e-9) << name << ": " << block;
+    EXPECT_NEAR(direction.dot(pulled_back) / dot(linear[block], multipliers), 1, 1e-9)
+        << name << ": " << block;
   }
 }
 
