@@ -74,6 +74,20 @@ TEST_P(Resuming, IsExactInThePlainIterationAndInSweeps) {
   }
 }
 
+TEST_P(Resuming, IsExactForASystem) {
+  const SystemTruth truth = SystemTruth::predation();
+  const Problem problem = truth.observed(0.01);
+  Options tikhonov = defaults();
+  tikhonov.network = {{.width = 32}};
+  for (const Options& options : {tikhonov, counted(160)}) expect_exact(problem, options);
+
+  // Under other settings it starts from the stored unknowns alone.
+  Options other = defaults();
+  other.max_iterations = 0;
+  const Result restarted = resumed(problem, other, saving(problem, tikhonov).checkpoints.back());
+  EXPECT_LT(truth.law_error(restarted.network), 0.03);
+}
+
 TEST_P(Resuming, IsExactUnderBounds) {
   problem_.model.state = {.lower = 0.17};
   problem_.model.potential = Unknown{.lower = -0.01, .upper = 0.01};

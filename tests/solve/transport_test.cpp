@@ -1,4 +1,5 @@
-// A factor in time, a diffusion that depends on u, advection and a law of known form, through the public API.
+// A factor in time, a diffusion that depends on u or x, walls, advection and a law of known form, through the
+// public API.
 
 #include <gmock/gmock.h>
 
@@ -133,6 +134,85 @@ TEST(BadTransport, NamesTheCause) {
     p.model.known_law = logistic(false);
     p.model.known_law->constants[0] = Unknown{};
   });
+}
+
+// A constant flux crosses b = (1 + x)² where u = 1 / (1 + x).
+TEST_P(Transport, ASimulationSettlesOnTheSteadyStateOfAKnownMedium) {
+  const Problem problem{.axes = {{33, 0, 1, {Boundary::dirichlet, 1.0}, {Boundary::dirichlet, 0.5}}},
+                        .model = {.diffusion = 0.5,
+                                  .initial = 0.75,
+                                  .diffusion_field = Function{[](double, double x, double, double) {
+                                    return (1 + x) * (1 + x);
+                                  }}},
+                        .experiments = {{.times = {0, 2}}}};
+  const Array state = simulate(problem, 0, [](double) { return 0.0; }, defaults().discretisation);
+  for (int i = 0; i < 33; ++i) EXPECT_NEAR(state.values[33 + i], 1 / (1 + i / 32.0), 1e-5) << i;
+}
+
+/// The truth's box as a domain in a longer one, whose other nodes hold this.
+Problem walled(const Truth& truth, double outside) {
+  constexpr std::size_t kBefore = 7;
+  constexpr std::size_t kAfter = 18;
+  Problem problem = truth.observed(0.005);
+  Axis& axis = problem.axes[0];
+  const std::size_t inner = axis.size;
+  const auto widened = [&](const std::vector<double>& values, double fill) {
+    std::vector<double> wide;
+    for (auto row = values.begin(); row != values.end(); row += static_cast<std::ptrdiff_t>(inner)) {
+      wide.insert(wide.end(), kBefore, fill);
+      std::copy_n(row, inner, std::back_inserter(wide));
+      wide.insert(wide.end(), kAfter, fill);
+    }
+    return wide;
+  };
+  axis.size += kBefore + kAfter;
+  axis.last = axis.first + static_cast<double>(axis.size - 1) / static_cast<double>(inner);
+  Array& data = problem.experiments[0].data[0];
+  data = {{data.shape[0], axis.size}, widened(data.values, outside)};
+  problem.domain = {{axis.size}, widened(std::vector(inner, 1.0), 0)};
+  return problem;
+}
+
+TEST_P(Transport, WallsActAsFacesWithoutFluxWhateverLiesBeyondThem) {
+  const Truth truth;
+  for (const Method method : kMethods) {
+    const Result result = fit(walled(truth, 1e6), defaults(method));
+    EXPECT_LT(truth.law_error(result.network), 0.015) << name_of(method);
+    EXPECT_LT(truth.diffusion_error(result), 0.02) << name_of(method);
+    EXPECT_EQ(result.experiments[0].state.values.back(), 0);
+    EXPECT_EQ(result.reaction.f, fit(walled(truth, std::nan("")), defaults(method)).reaction.f);
+  }
+}
+
+TEST_P(Transport, ASimulationInADomainHoldsInEitherPrecision) {
+  const Truth truth;
+  Problem problem = walled(truth, 0);
+  problem.model.diffusion = truth.recipe.diffusion;
+  problem.model.initial =
+      Function{[&](double, double x, double, double) { return truth.recipe.starts[0](x - 7.0 / 96, 0); }};
+  for (const Precision precision : {Precision::float32, Precision::float64}) {
+    Discretisation discretisation = defaults().discretisation;
+    discretisation.precision = precision;
+    std::vector<double> state = simulate(problem, 0, truth.recipe.law, discretisation).values;
+    std::erase(state, 0.0);
+    EXPECT_LT(relative_distance(state, truth.states[0].values), 3e-4);
+  }
+}
+
+TEST_P(Transport, BadMediaAndDomainsAreRefusedByName) {
+  const Truth truth;
+  const std::vector<std::pair<std::function<void(Problem&)>, const char*>> cases{
+      {[](Problem& p) { std::ranges::fill(p.domain->values, 0); }, "the domain is empty"},
+      {[](Problem& p) { p.domain = Array{{2}, {1, 1}}; }, "the domain has the shape (2)"},
+      {[](Problem& p) { p.model.velocity = {1.0}; }, "does not go with a velocity"},
+      {[](Problem& p) { p.model.diffusion_field = -1.0; }, "diffusion_field has the value -1"},
+      {[](Problem& p) { p.model = {.diffusion = 1.0, .diffusion_field = Unknown{}}; }, "must be unknown"}};
+  for (const auto& [spoil, message] : cases) {
+    Problem problem = walled(truth, 0);
+    spoil(problem);
+    EXPECT_THAT([&] { fit(problem, defaults()); },
+                testing::ThrowsMessage<InputError>(testing::HasSubstr(message)));
+  }
 }
 
 }  // namespace

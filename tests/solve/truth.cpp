@@ -118,6 +118,101 @@ std::vector<double> Truth::probes() const {
   return central_values(std::move(all));
 }
 
+SystemTruth::SystemTruth(JointLaw reaction, std::vector<double> diffusivities,
+                         const std::vector<Pattern>& starts, bool reads_slopes)
+    : law(std::move(reaction)),
+      diffusions(std::move(diffusivities)),
+      states(starts.size(), {{kFrames, kNodes}}) {
+  constexpr int kSteps = 40;
+  constexpr Eigen::Index kSize = kNodes;
+  const Eigen::Index species = std::ssize(starts);
+  const Eigen::MatrixXd slope =
+      Eigen::MatrixXd::NullaryExpr(kSize, kSize, [](Eigen::Index i, Eigen::Index j) {
+        return i == j ? 0 : ((i - j) % 2 == 0 ? pi : -pi) / std::tan(pi * static_cast<double>(i - j) / kSize);
+      });
+  const auto inputs_of = [&](const Eigen::MatrixXd& u) {
+    Eigen::MatrixXd both(kSize, 2 * species);
+    both << u, slope * u;
+    return Eigen::MatrixXd(both.leftCols(reads_slopes ? 2 * species : species).transpose());
+  };
+  const auto rate = [&](const Eigen::MatrixXd& u) {
+    const Eigen::MatrixXd at = inputs_of(u);
+    Eigen::MatrixXd f(species, kSize);
+    for (Eigen::Index i = 0; i < kSize; ++i)
+      law(std::span(&at(0, i), at.rows()), std::span(&f(0, i), starts.size()));
+    return Eigen::MatrixXd(f.transpose() +
+                           slope * (slope * u) *
+                               Eigen::Map<Eigen::VectorXd>(diffusions.data(), species).asDiagonal());
+  };
+  Eigen::MatrixXd u = Eigen::MatrixXd::NullaryExpr(kSize, species, [&](Eigen::Index i, Eigen::Index s) {
+    return starts[s](static_cast<double>(i) / kSize, 0);
+  });
+  for (int frame = 0; frame < kFrames; ++frame) {
+    const Eigen::MatrixXd at = inputs_of(u);
+    for (Eigen::Index i = 0; i < kSize; ++i) {
+      inputs.emplace_back(at.col(i).begin(), at.col(i).end());
+      for (Eigen::Index s = 0; s < species; ++s) states[s].values.push_back(u(i, s));
+    }
+    for (int n = 0; n < kSteps; ++n) {
+      constexpr double kStep = 1.0 / (kFrames - 1) / kSteps;
+      const Eigen::MatrixXd a = rate(u);
+      const Eigen::MatrixXd b = rate(u + kStep / 2 * a);
+      const Eigen::MatrixXd c = rate(u + kStep / 2 * b);
+      u += kStep / 6 * (a + 2 * (b + c) + rate(u + kStep * c));
+    }
+  }
+}
+
+SystemTruth SystemTruth::predation(double rate) {
+  const auto law = [rate](std::span<const double> x, std::span<double> f) {
+    f[0] = 3 * x[0] * (1 - x[0]) - rate * x[0] * x[1];
+    f[1] = rate * x[0] * x[1] - x[1];
+  };
+  return {law, {0.006, 0.002}, {wave(0.5, 0.4, 2), [](double x, double) {
+                                  return 0.5 + 0.4 * std::cos(6 * pi * x + 1);
+                                }}};
+}
+
+Problem SystemTruth::observed(double noise, unsigned seed) const {
+  const Face wraps{Boundary::periodic};
+  Problem problem{.axes = {{kNodes, 0, 1 - 1.0 / kNodes, wraps, wraps}}};
+  if (inputs[0].size() > states.size()) problem.model.gradient = GradientInput::components;
+  Noise draw(seed);
+  for (Array data : states) {
+    for (double& value : data.values) value += noise * draw();
+    if (states.size() > 1)
+      problem.model.species.push_back({std::string(1, "abcd"[problem.experiments.size()])});
+    Experiment& experiment = problem.experiments.emplace_back(Experiment{.data = {data}});
+    for (int n = 0; n < kFrames; ++n) experiment.times.push_back(n / (kFrames - 1.0));
+  }
+  return problem;
+}
+
+Array SystemTruth::start(std::size_t species) const {
+  return {{kNodes}, {states[species].values.begin(), states[species].values.begin() + kNodes}};
+}
+
+double SystemTruth::law_error(const Network& found) const {
+  std::vector<double> got;
+  std::vector<double> wanted;
+  std::vector<double> f(states.size());
+  for (const std::vector<double>& at : inputs) {
+    law(at, f);
+    std::ranges::copy(f, std::back_inserter(wanted));
+    std::ranges::copy(found.joint(at), std::back_inserter(got));
+  }
+  return relative_distance(got, wanted);
+}
+
+double SystemTruth::diffusion_error(const Result& result) const {
+  double largest = 0;
+  for (std::size_t s = 0; s < diffusions.size(); ++s) {
+    const Estimates& found = diffusions.size() > 1 ? result.species.at(s) : result.shared;
+    largest = std::max(largest, std::abs(found.diffusion.value() / diffusions[s] - 1));
+  }
+  return largest;
+}
+
 std::vector<double> central_values(std::vector<double> all) {
   std::ranges::sort(all);
   std::vector<double> spread;

@@ -57,6 +57,32 @@ struct Truth {
   std::vector<Array> states;
 };
 
+/// Species on the periodic unit interval, from Fourier modes and Runge-Kutta steps.
+struct SystemTruth {
+  static constexpr std::size_t kNodes = 48;
+  static constexpr int kFrames = 21;
+
+  /// With `reads_slopes`, the law's inputs go on with each species' derivative.
+  SystemTruth(JointLaw reaction, std::vector<double> diffusivities, const std::vector<Pattern>& starts,
+              bool reads_slopes = false);
+  /// A prey that grows logistically and a predator, which needs `rate` to be about two.
+  static SystemTruth predation(double rate = 2);
+
+  /// With all diffusions unknown, and each species seen under white noise.
+  [[nodiscard]] Problem observed(double noise, unsigned seed = 1) const;
+  [[nodiscard]] Array start(std::size_t species) const;
+  /// Relative, in the mean square over the states and the species.
+  [[nodiscard]] double law_error(const Network& found) const;
+  /// The largest relative one.
+  [[nodiscard]] double diffusion_error(const Result& result) const;
+
+  JointLaw law;
+  std::vector<double> diffusions;
+  std::vector<Array> states;
+  /// The law's, at each node of each frame.
+  std::vector<std::vector<double>> inputs;
+};
+
 /// mean + amplitude cos(half_periods π x).
 Pattern wave(double mean, double amplitude, int half_periods);
 
