@@ -10,6 +10,10 @@ namespace pdeid {
 using Matrix = Eigen::MatrixXd;
 using Vector = Eigen::VectorXd;
 
+/// left * right and leftᵀ * right, for matrices that may have hundreds of rows and columns.
+Matrix product(const Matrix& left, const Matrix& right);
+Matrix inner_products(const Matrix& left, const Matrix& right);
+
 /// Eigenvalues in descending order, with their vectors as columns.
 struct Spectrum {
   Vector values;
@@ -23,6 +27,8 @@ Matrix solve_symmetric(const Matrix& matrix, const Matrix& right);
 
 /// Minimises |matrix x - right|² + ridge² |x|² for each column.
 Matrix least_squares(const Matrix& matrix, const Matrix& right, double ridge = 0);
+
+Matrix side_by_side(const Matrix& left, const Matrix& right);
 
 /// Each entry of `outer` times the whole of `inner`.
 Matrix kronecker(const Matrix& outer, const Matrix& inner);

@@ -21,12 +21,12 @@ Candidate Evidence::operator()(const LawPrior& prior) const {
         spread ? *spread : 100 * (1 + std::abs(iterate_.constants[unknown[j]]));
   }
   to_mean.head(prior.mean.size()) = prior.mean - iterate_.law;
-  const RidgeFit fit = ridge_fit(matrix_ * factor, -residual_ - matrix_ * to_mean);
+  const RidgeFit fit = ridge_fit(product(matrix_, factor), -residual_ - matrix_ * to_mean);
   return {.prior = prior,
           .deviance = fit.minimum - 2 * fit.inverse_root.diagonal().array().abs().log().sum(),
           .degrees_of_freedom = static_cast<double>(count) - fit.inverse_root.topRows(count).squaredNorm(),
           .change = to_mean + factor * fit.solution,
-          .spread = factor * fit.inverse_root};
+          .spread = product(factor, fit.inverse_root)};
 }
 
 Candidate Evidence::with_best_amplitude(const std::function<LawPrior(double)>& family,

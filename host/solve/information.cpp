@@ -15,12 +15,13 @@ void Information::persist(Archive& archive) {
 Information::Information(const Iterate& iterate, const LawPrior& prior, const LawPrior& wider,
                          const Matrix& curvature)
     : Information(iterate) {
-  const Spectrum spectrum = symmetric_spectrum(prior.factor.transpose() * curvature * prior.factor);
+  const Spectrum spectrum =
+      symmetric_spectrum(inner_products(prior.factor, product(curvature, prior.factor)));
   const Index rank = (spectrum.values.array() > 1e-14 * spectrum.values(0)).count();
   changes_ = prior.factor * spectrum.vectors.leftCols(rank) *
              spectrum.values.head(rank).cwiseSqrt().cwiseInverse().asDiagonal();
-  amounts_ = changes_.transpose() * curvature;
-  spreads_ = spectrum.values.head(rank).cwiseMax((amounts_ * wider.factor).rowwise().squaredNorm());
+  amounts_ = inner_products(changes_, curvature);
+  spreads_ = spectrum.values.head(rank).cwiseMax(product(amounts_, wider.factor).rowwise().squaredNorm());
 }
 
 void Information::update_products(Index j) {
@@ -136,7 +137,7 @@ LinearModel Information::model(const Vector& gradient) const {
   Vector scales = sizes;
   scales.head(count).array() *= (inflation() / to_vector(inflations_).array()).sqrt();
   LinearModel model{
-      .matrix = roots.asDiagonal() * spectrum.vectors.transpose() * scales.asDiagonal() * all_amounts(),
+      .matrix = inner_products(scales.asDiagonal() * spectrum.vectors * roots.asDiagonal(), all_amounts()),
       .residual = (spectrum.vectors.transpose() * pulls.cwiseQuotient(sizes)).cwiseQuotient(roots)};
   // A known law's constants change f as its correction can. Two measurements of one change would differ a
   // little, and the prior lets that difference be large.
@@ -157,7 +158,7 @@ Valleys Information::valleys() const {
   const Matrix amounts = all_amounts();
   return {.fields = fields_,
           .amounts = amounts.topRows(count),
-          .curvature = amounts.transpose() * gram(count, 1) * amounts};
+          .curvature = inner_products(amounts, product(gram(count, 1), amounts))};
 }
 
 }  // namespace pdeid

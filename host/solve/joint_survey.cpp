@@ -103,12 +103,13 @@ void survey_joint_law(const Iterate& iterate, const Probes& probes, const std::v
     }
     add_slopes(iterate, sites, jacobian, first, survey);
 
-    const Matrix values = (activations * to_output).rowwise() + basis.line_to_output().row(weights.rows());
-    const Matrix gradients = slopes.cwiseProduct(sites.derivatives * weights.transpose()) * to_output;
+    const Matrix values =
+        product(activations, to_output).rowwise() + basis.line_to_output().row(weights.rows());
+    const Matrix gradients = product(slopes.cwiseProduct(sites.derivatives * weights.transpose()), to_output);
     const double share = 1.0 * laws / equation.group_count() / static_cast<double>(values.rows());
-    survey.grams[group % laws].noalias() += share * values.transpose() * values;
-    survey.stiffnesses[group % laws].noalias() +=
-        share * equation.grid().dimensions() * gradients.transpose() * gradients;
+    survey.grams[group % laws] += share * inner_products(values, values);
+    survey.stiffnesses[group % laws] +=
+        share * equation.grid().dimensions() * inner_products(gradients, gradients);
 
     if (group % (1 + equation.group_count() * values.rows() / (2 * kSites)) != 0) continue;
     survey.sites.conservativeResize(survey.sites.rows() + values.rows(), Eigen::NoChange);

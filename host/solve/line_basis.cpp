@@ -138,7 +138,7 @@ LawTable LineBasis::make_table(Backend& backend, bool change) const {
 }
 
 Matrix LineBasis::project(const Matrix& values) const {
-  return at_nodes_.transpose() * values / static_cast<double>(nodes_.rows());
+  return inner_products(at_nodes_, values) / static_cast<double>(nodes_.rows());
 }
 
 Matrix LineBasis::nodes_within(const Ranges& ranges) const {

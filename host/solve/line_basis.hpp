@@ -43,7 +43,9 @@ class LineBasis {
   [[nodiscard]] LawTable make_table(Backend& backend, bool change) const;
   /// The basis functions as a table's values: at its knots, or beyond two inputs as output layers.
   [[nodiscard]] const Matrix& at_knots() const { return at_knots_; }
-  [[nodiscard]] Matrix at(const Matrix& points) const { return network_.features(points) * line_to_output_; }
+  [[nodiscard]] Matrix at(const Matrix& points) const {
+    return product(network_.features(points), line_to_output_);
+  }
   [[nodiscard]] const LawNetwork& hidden_layers() const { return network_; }
   [[nodiscard]] const Matrix& line_to_output() const { return line_to_output_; }
 

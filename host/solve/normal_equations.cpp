@@ -57,7 +57,8 @@ void NormalEquations::set_law_prior(const LawPrior& prior, double variance, cons
   const Spectrum spectrum = symmetric_spectrum(
       valleys_.fields.empty() ? curvature : Matrix(valleys_.curvature.topLeftCorner(size, size)));
   const Matrix root = spectrum.values.cwiseMax(0).cwiseSqrt().asDiagonal() * spectrum.vectors.transpose();
-  whitened_ = least_squares(root * prior.factor, root * (iterate_.law - prior.mean), std::sqrt(variance));
+  whitened_ =
+      least_squares(product(root, prior.factor), root * (iterate_.law - prior.mean), std::sqrt(variance));
   const Vector change = prior.mean + prior.factor * whitened_ - iterate_.law;
   iterate_.law += change;
   if (valleys_.fields.empty()) return;
@@ -108,7 +109,7 @@ void NormalEquations::precondition_for(const Survey& survey) {
   unwhiten.bottomRightCorner(constant_count(), constant_count()).setIdentity();
   valley_amounts_ =
       valleys_.fields.empty() ? Matrix(0, unwhiten.cols()) : Matrix(valleys_.amounts * unwhiten);
-  scalar_curvature_ = unwhiten.transpose() * curvature * unwhiten;
+  scalar_curvature_ = inner_products(unwhiten, product(curvature, unwhiten));
   scalar_curvature_.diagonal() *= 1 + 1e-13;
   scalar_curvature_.diagonal().head(law_size()).array() += variance_;
   scalar_curvature_.diagonal().tail(constant_count()) += damping();

@@ -184,7 +184,7 @@ Vector law_variances(const Iterate& iterate, const Matrix& points, int table, co
   slopes.rightCols(count) = basis.known_slopes(points, iterate.constants)
                                 .middleRows(table % equation.species() * points.rows(), points.rows());
   for (int j = 0; j < count; ++j) involved.push_back(basis.size() + first + j);
-  return (slopes * covariance(involved, involved)).cwiseProduct(slopes).rowwise().sum();
+  return product(slopes, covariance(involved, involved)).cwiseProduct(slopes).rowwise().sum();
 }
 
 bool record_progress(const Iterate& iterate, const Options& options, int iteration, double equation,

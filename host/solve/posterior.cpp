@@ -15,12 +15,6 @@ struct Dependence {
   int degree = std::numeric_limits<int>::max();
 };
 
-Matrix side_by_side(const Matrix& left, const Matrix& right) {
-  Matrix both(left.rows(), left.cols() + right.cols());
-  both << left, right;
-  return both;
-}
-
 /// The polynomials up to this degree are all but free, unless a known law is there. A joint law has so many
 /// quadratics that their size is worth choosing.
 int free_degree(const LawBasis& basis) {
@@ -172,9 +166,10 @@ Posterior infer(const Iterate& iterate, const LinearModel& model, double varianc
   Matrix covariance = Matrix::Zero(model.matrix.cols(), model.matrix.cols());
   double total = 0;
   const auto add = [&](const Candidate& candidate, double weight) {
+    if (weight < 1e-12) return;
     const Vector disagreement = candidate.change - best.change;
-    covariance +=
-        weight * (candidate.spread * candidate.spread.transpose() + disagreement * disagreement.transpose());
+    covariance += weight * (product(candidate.spread, candidate.spread.transpose()) +
+                            disagreement * disagreement.transpose());
     total += weight;
   };
   for (const Candidate& candidate : candidates)

@@ -21,7 +21,14 @@ Matrix evened(const Matrix& factor, const Survey& survey) {
   constexpr double kLeastSeen = 1e-3;
   const Spectrum seen = symmetric_spectrum(factor.transpose() * total_gram(survey) * factor);
   return factor * seen.vectors *
-         Vector((seen.values.array() / seen.values(0) + kLeastSeen).rsqrt()).asDiagonal();
+         Vector((seen.values.array() + kLeastSeen * seen.values(0)).rsqrt()).asDiagonal();
+}
+
+/// A supple joint law can stand in for the diffusion, and only the order in which the iteration finds things
+/// speaks against that. So the cubics go first, and the rest is a tenth as large and an order smoother.
+Matrix joint_steps(const LawBasis& basis, double order, const Survey& survey) {
+  return side_by_side(evened(basis.polynomials(std::min(3, basis.highest_degree())), survey),
+                      0.1 * evened(basis.process({order + 1, 1}), survey));
 }
 
 /// A law of u alone, wholly on the back end. Smooth networks go through the table; kinked ones are evaluated
@@ -224,10 +231,9 @@ TrainedLaw::TrainedLaw(const Iterate& iterate, const Options& options, const Sur
     return;
   }
   // The covariance of Matérn's process of order r - 1/2 is the Riesz map of H^r, here on the functions that
-  // keep the pins. A joint law has so many more ways to fit noise that it takes one order more.
+  // keep the pins.
   const double order = options.landweber.state_order - 0.5;
-  const Matrix line =
-      basis.joint() ? evened(basis.process({order + 1, 1}), survey) : basis.process({order, 0.1});
+  const Matrix line = basis.joint() ? joint_steps(basis, order, survey) : basis.process({order, 0.1});
   half_riesz_ =
       basis.to_output() *
       basis.pinned(basis.lift(line, basis.alphas().sobolev_scales(options.landweber.alpha_order))).factor;
