@@ -28,8 +28,7 @@ bool has_zero_flux(const Face& face) {
 bool has_uniform_coefficients(const Problem& problem) {
   const Model& model = problem.model;
   const auto uniform = [](const Coefficient& field) { return std::holds_alternative<double>(field); };
-  if (!model.velocity.empty() || model.known_part || model.gradient == GradientInput::components ||
-      (model.diffusion_field && !uniform(*model.diffusion_field)))
+  if (!model.velocity.empty() || model.known_part || model.gradient == GradientInput::components)
     return false;
   for (std::size_t m = 0; m < problem.experiments.size(); ++m) {
     if (!uniform(potential_of(problem, m).term) || !uniform(source_of(problem, m).term)) return false;
@@ -102,8 +101,11 @@ Grid::Grid(const Problem& problem, const Discretisation& discretisation)
   // The fourth-order closure rests on five nodes at each end.
   constexpr int kShortestForOrderFour = 7;
   for (const Axis& axis : axes_) length_ = std::max(length_, axis.last - axis.first);
-  // The walls of a domain are no better than mirrors, and a mirror may meet them anywhere.
-  const bool uniform = problem.domain || has_uniform_coefficients(problem);
+  const auto& medium = problem.model.diffusion_field;
+  const bool varies = medium && !std::holds_alternative<double>(*medium);
+  // The walls of a domain are no better than mirrors, and a mirror may meet them anywhere. In a medium only a
+  // mirror keeps the mass.
+  const bool uniform = problem.domain || varies || has_uniform_coefficients(problem);
   shape_.dimensions = static_cast<int>(axes_.size());
   for (int a = 0; a < dimensions(); ++a) {
     const Axis& axis = axes_[a];
@@ -120,6 +122,9 @@ Grid::Grid(const Problem& problem, const Discretisation& discretisation)
     // Order 6 has no closure, so it needs ends that wrap or mirror.
     const bool mirrored = line.even[0] && line.even[1];
     if (!line.periodic() && !mirrored) line.order = std::min(line.order, 4);
+    // In a medium, a wide closure that reads the boundary's datum loses its order and can be unstable.
+    const auto reads_datum = [&](int side) { return !line.even[side] && !line.holds_value(side); };
+    if (varies && !line.periodic() && (reads_datum(0) || reads_datum(1))) line.order = 2;
     first_sample_[a] = axis.centering == Centering::cell && !lines_[a].periodic() ? refine_ / 2 : 0;
     shape_.extent[a] = size;
   }
