@@ -16,9 +16,9 @@ enum class JointForm { table, network };
 struct JointLayout {
   /// The entries are the cubics of Tabulate along the first input, at each knot of the second.
   Knots knots[2];
-  /// Or else they are the output layer's weights, for a multiple of four units. `hidden` has a row of their weights
-  /// for each input, and then one of their biases. The first `powers`, a multiple of four too, square or cube their sum, and the rest are
-  /// tanh.
+  /// Or else they are the output layer's weights, for a multiple of four units. `hidden` has a row of their
+  /// weights for each input, and then one of their biases. The first `powers`, a multiple of four too, square
+  /// or cube their sum, and the rest are tanh.
   int units = 0;
   int powers = 0;
   bool cubes = false;
@@ -46,7 +46,7 @@ struct JointTerms {
   Field table;
 };
 
-/// f of each species, or with `changes` of the inputs and of the table, its change.
+/// f of each species, or with `changes` of the inputs, and perhaps of the table, its change.
 template <JointForm kForm>
 struct React {
   JointTerms terms;
@@ -56,7 +56,7 @@ struct React {
 };
 
 /// The transpose of the linearised -f, applied to `mean`. It adds to the gradient in the species, writes that
-/// in the other inputs, and spreads that in the table's values.
+/// in the other inputs, and spreads that in the table's values if asked.
 template <JointForm kForm>
 struct ReactAdjoint {
   JointTerms terms;

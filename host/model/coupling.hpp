@@ -30,7 +30,7 @@ class Coupling {
   void evaluate(const Context& context) const;
   /// These two are about the point of the last `evaluate`.
   void linearise(const Context& context, Field direction, Field table_change) const;
-  /// Adds to `gradient`, and writes the gradient in the table's values.
+  /// Adds to `gradient`, and writes the gradient in the table's values if asked.
   void transpose(const Context& context, Field mean, Field gradient, double* in_table) const;
 
  private:

@@ -212,6 +212,7 @@ kernels::Timeline Operator::timeline(const Part& part, const kernels::Domain& do
 }
 
 Field Operator::table_of(const Part& part, const Point& point, Field tables) const {
+  if (!tables) return {};
   const Index entries = point.joint.form() == kernels::JointForm::network ? 1 : 4;
   return backend_->advance(tables, entries * first_value(*equation_, point, part.first));
 }

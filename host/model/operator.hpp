@@ -34,6 +34,7 @@ struct Point {
 struct Direction {
   Field fields;
   const double* diffusion = nullptr;
+  /// A joint law that does not change may do without it.
   Field table;
 };
 

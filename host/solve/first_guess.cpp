@@ -113,6 +113,8 @@ Vector regress(Iterate& iterate, FrozenState& cost, const Vector& diffusion, dou
     stiffness -= coupling.transpose() * response;
     // Noise in the start biases D towards zero, from where it would not return.
     changes = solve_symmetric(stiffness, response.transpose() * gradient - pull).cwiseMax(-0.8).cwiseMin(9);
+    // A joint law takes up more of the diffusion, which leaves more of that bias.
+    if (basis.joint()) changes = 2 * changes.array() + 1;
     for (int s = 0; s < changes.size(); ++s) {
       if (!(stiffness(s, s) > 0) || !is_seen(iterate, s)) changes(s) = 0;
     }

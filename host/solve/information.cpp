@@ -66,7 +66,7 @@ bool Information::measure(NormalEquations& equations, const NoiseReport& noise, 
     add(equations, noise, changes_.col(measured()), no_constant, variance / spreads_(measured()));
   }
   if (sketches_.size() == before) return false;
-  if (iterate_.basis().joint()) measure_trades(equations, variance);
+  if (iterate_.basis().joint() && 4 * sketches_.size() > 5 * before) measure_trades(equations, variance);
   return true;
 }
 

@@ -232,6 +232,16 @@ void NormalEquations::multiply(const Unknowns& in, Unknowns& out) {
   if (factor_curvature_.size() > 0) out.scalars.tail(constant_count()) += factor_curvature_ * constants;
 }
 
+void NormalEquations::multiply_fields(const Direction& change, Unknowns& out) {
+  op_.linearised(point(), change);
+  op_.weigh(Weighing::fast);
+  op_.adjoint(point(), {.fields = out.fields}, change.fields);
+  ++iterate_.applications;
+  regulariser_.differentiate(change.fields, out.fields);
+  out.scalars = Vector::Zero(law_size() + constant_count());
+  law_product_ = Vector::Zero(iterate_.law.size());
+}
+
 void NormalEquations::precondition(const Unknowns& in, Unknowns& out, bool with_scalars) {
   op_.riesz(in.fields, out.fields);
   regulariser_.precondition(in.fields, out.fields);
@@ -264,21 +274,24 @@ void NormalEquations::combine(double a, const Unknowns& x, double b, Unknowns& y
 /// preconditioner that rounds to TF32. `finished` sees the gain of each step so far, and the share of the
 /// preconditioned residual's square that is left.
 template <class Finished>
-double NormalEquations::conjugate_gradients(bool with_scalars, Finished finished) {
+double NormalEquations::conjugate_gradients(Moves moves, Finished finished) {
   for (Unknowns* vector : {&step_, &search_}) {
     vector->fields.zero();
     vector->scalars = Vector::Zero(remainder_.scalars.size());
   }
+  Direction alone =
+      direction(search_.fields, Vector::Zero(iterate_.law.size()), Vector::Zero(constant_count()));
+  if (iterate_.basis().joint()) alone.table = {};
   Values gains;
   double first_size = 0;
   double curvature = 0;
   while (std::ssize(gains) < kMostInnerSteps) {
-    precondition(remainder_, preconditioned_, with_scalars);
+    precondition(remainder_, preconditioned_, moves == Moves::all);
     const double size = dot(remainder_, preconditioned_);
     if (gains.empty()) first_size = size;
     if (!(size > 0) || (!gains.empty() && finished(gains, size / first_size))) break;
     combine(-1, preconditioned_, gains.empty() ? 0 : dot(preconditioned_, product_) / curvature, search_);
-    multiply(search_, product_);
+    moves == Moves::fields ? multiply_fields(alone, product_) : multiply(search_, product_);
     curvature = dot(search_, product_);
     if (!(curvature > 0)) break;
     const double length = size / curvature;
@@ -308,7 +321,7 @@ double NormalEquations::solve(double negligible, std::size_t most_iterations) {
   Matrix curvature = movable.asDiagonal() * scalar_curvature_ * movable.asDiagonal();
   curvature.diagonal() = scalar_curvature_.diagonal();
   scalar_inverse_ = solve_symmetric(curvature, Matrix(movable.asDiagonal()));
-  return conjugate_gradients(true, [&](const Values& gains, double left) {
+  return conjugate_gradients(Moves::all, [&](const Values& gains, double left) {
     const double latest = recent(gains, std::max<std::size_t>(4, gains.size() / 4));
     return gains.size() > 4 && (gains.size() >= most_iterations || latest < negligible ||
                                 (latest < kTolerance * recent(gains, gains.size()) && left < kTolerance));
@@ -348,7 +361,7 @@ void NormalEquations::move(double share) {
 }
 
 void NormalEquations::correct() {
-  conjugate_gradients(false, [](const Values& gains, double /*left*/) {
+  conjugate_gradients(Moves::fields, [](const Values& gains, double /*left*/) {
     return gains.size() >= 30 || (gains.size() > 2 && recent(gains, 2) < 0.01 * recent(gains, gains.size()));
   });
   const Field unknowns = iterate_.unknowns();
@@ -358,7 +371,7 @@ void NormalEquations::correct() {
 /// What the fields have left to gain reappears in the law's gradient, magnified by how much softer the
 /// valley's floor is than its walls. Hence the tight tolerance.
 Vector NormalEquations::reduced_gradient() {
-  conjugate_gradients(false, [&](const Values& gains, double /*left*/) {
+  conjugate_gradients(Moves::fields_with_gradient, [&](const Values& gains, double /*left*/) {
     fields_are_soft_ = gains.size() >= kQuickSolve;
     return gains.size() >= 3 * kQuickSolve || (gains.size() > 2 && recent(gains, 3) < 1e-3 * variance_);
   });
@@ -387,7 +400,7 @@ Vector NormalEquations::follow(const Vector& law_change, const Vector& constant_
   const double rigid = differentiate(step_.fields, true, remainder_, law_remainder_);
   // Where the fields have soft modes, as ahead of a front, the gains pause long before they end.
   const double tolerance = fields_are_soft_ ? 0.01 : 0.1;
-  conjugate_gradients(false, [&](const Values& gains, double /*left*/) {
+  conjugate_gradients(Moves::fields, [&](const Values& gains, double /*left*/) {
     const double rise = rigid - recent(gains, gains.size());
     return recent(gains, std::max<std::size_t>(2, gains.size() / 3)) < tolerance * (rise + prior);
   });

@@ -99,15 +99,19 @@ class NormalEquations {
   Vector follow(const Vector& law_change, const Vector& constant_change, double prior);
 
  private:
+  /// What a linear solve moves, and whether it keeps the gradient in the law up to date.
+  enum class Moves { all, fields_with_gradient, fields };
+
   void make_tables();
   [[nodiscard]] Point point() const;
   [[nodiscard]] Direction direction(Field fields, const Vector& law, const Vector& constants);
   double differentiate(Field varied, bool linear, Unknowns& out, Vector& law_gradient);
   void add_valleys(const Vector& amounts, Field to) const;
   void multiply(const Unknowns& in, Unknowns& out);
+  void multiply_fields(const Direction& change, Unknowns& out);
   void precondition(const Unknowns& in, Unknowns& out, bool with_scalars);
   template <class Finished>
-  double conjugate_gradients(bool with_scalars, Finished finished);
+  double conjugate_gradients(Moves moves, Finished finished);
   [[nodiscard]] double dot(const Unknowns& x, const Unknowns& y) const;
   void combine_fields(double a, Field x, double b, Field y, Field out) const;
   void combine(double a, const Unknowns& x, double b, Unknowns& y) const;

@@ -47,7 +47,7 @@ class JointPoint<JointForm::table, L> {
   }
 
   PDEID_POINT void add_change(Field table_change, const Packs& changes, Packs& out) const {
-    add_value(table_change, out);
+    if (table_change) add_value(table_change, out);
     for_each_below<kMost>(terms_.species, [&](int s) {
       Packs slopes;
       take_slopes(s, slopes);
@@ -56,11 +56,12 @@ class JointPoint<JointForm::table, L> {
   }
 
   template <class Spread>
-  PDEID_POINT void pull_back(const Packs& pulls, Packs& gradient, Spread& spread) const {
+  PDEID_POINT void pull_back(const Packs& pulls, Packs& gradient, Spread& spread, bool spreads) const {
     for_each_below<kMost>(terms_.species, [&](int s) {
       Packs slopes;
       take_slopes(s, slopes);
       for_each_below<kMost>(kMost, [&](int i) { gradient[i] = gradient[i] + slopes[i] * pulls[s]; });
+      if (!spreads) return;
       Pack along[4];
       knot_shares<L>(along_.t, pulls[s], along);
       for_each_below<4>(4, [&](int j) {
@@ -124,22 +125,22 @@ class JointPoint<JointForm::network, L> {
       Four moves = {L::all(0), L::all(0), L::all(0), L::all(0)};
       add_inputs(first, changes, moves);
       for_each_below<4>(4, [&](int k) { moves[k] = moves[k] * four.slopes[k]; });
-      add_outputs(table_change, first, four.values, out);
+      if (table_change) add_outputs(table_change, first, four.values, out);
       add_outputs(terms_.table, first, moves, out);
     }
   }
 
   template <class Spread>
-  PDEID_POINT void pull_back(const Packs& pulls, Packs& gradient, Spread& spread) const {
+  PDEID_POINT void pull_back(const Packs& pulls, Packs& gradient, Spread& spread, bool spreads) const {
     for (int first = 0; first < terms_.layout.units; first += 4) {
       const Units four = units(first);
       Four back = {L::all(0), L::all(0), L::all(0), L::all(0)};
       for_each_below<kMost>(terms_.species, [&](int s) {
         const Real* weights = row(terms_.table, s, first);
-        for_each_below<4>(4, [&](int k) {
-          back[k] = back[k] + weights[k] * pulls[s];
-          spread.add_to(s * terms_.layout.units + first + k, pulls[s] * four.values[k]);
-        });
+        for_each_below<4>(4, [&](int k) { back[k] = back[k] + weights[k] * pulls[s]; });
+        if (!spreads) return;
+        for_each_below<4>(
+            4, [&](int k) { spread.add_to(s * terms_.layout.units + first + k, pulls[s] * four.values[k]); });
       });
       for_each_below<4>(4, [&](int k) { back[k] = back[k] * four.slopes[k]; });
       for_each_below<kMost>(terms_.inputs, [&](int i) {
@@ -249,7 +250,7 @@ class March<React<kForm>, L> : public JointMarch<React<kForm>, kForm, L> {
     typename Base::Packs out{};
     this->read(stage_.terms.values, place, inputs);
     const typename Base::Point point(stage_.terms, inputs);
-    if (stage_.table_change) {
+    if (stage_.changes[0]) {
       typename Base::Packs changes{};
       this->read(stage_.changes, place, changes);
       point.add_change(stage_.table_change, changes, out);
@@ -283,7 +284,7 @@ class March<ReactAdjoint<kForm>, L> : public JointMarch<ReactAdjoint<kForm>, kFo
       pulls[s] = load(stage_.mean, slice_of(s), place);
       gradient[s] = load(stage_.gradients[s], slice_of(s), place);
     });
-    typename Base::Point(terms, inputs).pull_back(pulls, gradient, spread);
+    typename Base::Point(terms, inputs).pull_back(pulls, gradient, spread, stage_.knot_gradient != nullptr);
     for_each_below<Base::Point::kMost>(terms.inputs, [&](int i) {
       this->store(stage_.gradients[i], slice_of(terms.species_of[i]), place, gradient[i]);
     });

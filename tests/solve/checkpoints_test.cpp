@@ -84,8 +84,11 @@ TEST_P(Resuming, IsExactForASystem) {
   // Under other settings it starts from the stored unknowns alone.
   Options other = defaults();
   other.max_iterations = 0;
-  const Result restarted = resumed(problem, other, saving(problem, tikhonov).checkpoints.back());
-  EXPECT_LT(truth.law_error(restarted.network), 0.03);
+  const Run run = saving(problem, tikhonov);
+  const Result restarted = resumed(problem, other, run.checkpoints.back());
+  EXPECT_EQ(restarted.species[1].diffusion, run.result.species[1].diffusion);
+  EXPECT_LT(relative_distance(restarted.network.joint({0.6, 0.4}), run.result.network.joint({0.6, 0.4})),
+            0.05);
 }
 
 TEST_P(Resuming, IsExactUnderBounds) {

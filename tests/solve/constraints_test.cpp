@@ -141,6 +141,8 @@ TEST_P(Constraints, OnAFieldMeetTheOptimalityConditions) {
   options.gamma.source = 1e-3;
   options.beta = 1e4;
   options.noise_model = NoiseModel::constant;
+  // A step of a small part of the uncertainty, at which a fit stops by default, is enough to fail this.
+  options.tolerance = 0.002;
   const auto violation = [&] {
     const Result result = fit(problem, options);
     std::vector<double> source = result.shared.source->values;
