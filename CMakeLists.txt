@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(pdeid VERSION 0.2.0 LANGUAGES C CXX
+project(pdeid VERSION 0.3.0 LANGUAGES C CXX
         DESCRIPTION "Learns the missing law of a reaction-diffusion equation from noisy data")
 
 option(PDEID_CUDA "Build the CUDA back end where nvcc is found" ON)

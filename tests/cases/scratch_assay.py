@@ -74,15 +74,17 @@ def in_sample(name, model):
 
 
 def held_out(name, model):
-    row(name, [np.mean([score(fit(k, model, i + 1), replicates(k)[i]) for i in range(3)]) for k in SEEDINGS])
+    return row(
+        name, [np.mean([score(fit(k, model, i + 1), replicates(k)[i]) for i in range(3)]) for k in SEEDINGS]
+    )
 
 
 FOLDER, PDEID = Path(sys.argv[1]), sys.argv[2]
 FOLDER.mkdir(parents=True, exist_ok=True)
 plain = [in_sample("As shipped", FIRST) / FISHER, in_sample("Initial state unknown", "") / FISHER]
 rich = in_sample("With both factors", RICH) / BEST_PUBLISHED
-if "--held-out" in sys.argv:
-    held_out("Held out: both factors", RICH)
-    held_out("Held out: Fisher-KPP", LOGISTIC)
 met = all((ratios <= 1).sum() >= 5 and ratios.max() <= 1.05 for ratios in plain) and (rich <= 1).sum() >= 5
+if "--held-out" in sys.argv:
+    both, fisher = held_out("Held out: both factors", RICH), held_out("Held out: Fisher-KPP", LOGISTIC)
+    met = met and (both < fisher).sum() >= 5 and both.mean() < fisher.mean()
 sys.exit(0 if met else 1)
