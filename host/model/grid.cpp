@@ -182,6 +182,12 @@ void Grid::keep_to_nearest_neighbours() {
   for (Line& line : lines_) line.order = 2;
 }
 
+double Grid::largest_eigenvalue() const {
+  double sum = 0;
+  for (const Line& line : lines_) sum += 6 / (line.spacing * line.spacing);
+  return sum;
+}
+
 bool Grid::has_free_faces() const {
   return std::ranges::any_of(lines_,
                              [](const Line& line) { return std::ranges::count(line.ends, End::free) > 0; });

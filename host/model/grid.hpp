@@ -36,6 +36,8 @@ class Grid {
   /// outside.
   [[nodiscard]] Values extended(Values slice) const;
   void keep_to_nearest_neighbours();
+  /// A bound on those of A.
+  [[nodiscard]] double largest_eigenvalue() const;
   [[nodiscard]] bool has_free_faces() const;
   /// Whether the bases depend on how far diffusion reaches.
   [[nodiscard]] bool needs_layer_width() const;

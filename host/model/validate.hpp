@@ -14,6 +14,9 @@ void validate(const Problem& problem, const Discretisation& discretisation);
 /// All of that, the presence of data, and the options.
 void validate_fit(const Problem& problem, const Options& options);
 
+void require_positive(const std::optional<double>& value, const std::string& name);
+void check_bounds(const Unknown& bounds, const std::string& name);
+void check_constant(const Constant& constant, const std::string& name);
 void check_network(const std::vector<HiddenLayer>& network);
 
 }  // namespace pdeid

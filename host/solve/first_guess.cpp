@@ -1,6 +1,7 @@
 #include "solve/first_guess.hpp"
 
 #include "solve/resources.hpp"
+#include "solve/time_steps.hpp"
 #include "solve/tuning.hpp"
 
 namespace pdeid {

@@ -32,10 +32,8 @@ Sites take_sites(const Iterate& iterate, const Probes& probes, const std::vector
     const auto level = static_cast<int>(before) + (share > 0.5 ? 1 : 0);
     // One from each run of probes, so that a level's sites cover the box.
     const Index all = std::ssize(probes.all());
-    const auto jitter = static_cast<Index>(kernels::scramble(moment + first * count + 1) % all);
-    const Probe& probe = probes.all()[(k % kSitesAtOnce * all / kSitesAtOnce + jitter +
-                                       k % kSitesAtOnce * k % (all / kSitesAtOnce + 1)) %
-                                      all];
+    const auto jitter = static_cast<Index>(kernels::scramble(first * sites.inputs.rows() + k + 1) % all);
+    const Probe& probe = probes.all()[(k % kSitesAtOnce * all + jitter) / kSitesAtOnce];
     const auto axis = static_cast<int>(k % grid.dimensions());
     for (int i = 0; i < equation.input_count(); ++i) {
       const auto [species, plane] = equation.input(i);

@@ -1,158 +1,23 @@
 #include "solve/noise.hpp"
 
-#include "solve/counts.hpp"
-#include "solve/starts.hpp"
-
 #include <array>
 #include <ranges>
-#include <tuple>
 #include <utility>
+
+#include "solve/counts.hpp"
+#include "solve/residuals.hpp"
+#include "solve/starts.hpp"
 
 namespace pdeid {
 namespace {
 
 /// Beyond this many deviations, a residual's pull falls off.
 constexpr double kOutlier = 3.5;
-constexpr Index kFewestSamples = 50;
 constexpr int kFewFrames = 8;
 /// The weight of a first frame against later ones that lasting errors spoil.
 constexpr double kFirstFrameWeight = 30;
 /// Errors that grow are not quite alike from frame to frame.
 constexpr double kLastingShare = 0.75;
-
-/// One experiment's state, and its errors times the root of their given weights. Plateaus have none.
-struct Residuals {
-  int species = 0;
-  std::vector<Lattice> lattices;
-  Excerpt state;
-  Excerpt errors;
-  bool skips_plateaus = false;
-  /// How many errors `sample_errors` visits, and their deviation.
-  Index judged = 0;
-  double deviation = 0;
-  Index first_judged = 0;
-};
-
-/// Visits states and their errors. The first frame is left out where it can be, since an unknown initial
-/// state fits much of its noise.
-template <class Visit>
-void sample_errors(const Residuals& residuals, Visit visit) {
-  const Movie& states = residuals.state.along(0);
-  const Movie& errors = residuals.errors.along(0);
-  for (Index k = residuals.first_judged; k < errors.size(); ++k) {
-    if (!std::isnan(errors.values[k])) visit(states.values[k], errors.values[k]);
-  }
-}
-
-std::vector<Lattice> lattices_of(const Iterate& iterate, int m) {
-  return iterate.samples[m].lattices(static_cast<double>(iterate.samples[m].count) /
-                                     static_cast<double>(sample_count(iterate.samples)));
-}
-
-bool can_skip_plateaus(const Samples& samples) {
-  Index others = 0;
-  for (Index i = 0; i < samples.data.size() && others < kFewestSamples; ++i)
-    others += std::isnan(samples.data.values[i]) || samples.on_plateau(i) ? 0 : 1;
-  return others == kFewestSamples || (samples.roughness == 0 && samples.least_noise > samples.noise);
-}
-
-double error_of(const Samples& samples, Index i, double state) {
-  return (samples.data.values[i] - state) * std::sqrt(samples.given_weight(i));
-}
-
-Residuals residuals_of(const Iterate& iterate, int m, bool lasting) {
-  const Samples& samples = iterate.samples[m];
-  Residuals residuals{.species = m % iterate.equation().species(),
-                      .lattices = lattices_of(iterate, m),
-                      .skips_plateaus = can_skip_plateaus(samples)};
-  for (const Lattice& lattice : residuals.lattices) {
-    const Movie& state = residuals.state.parts.emplace_back(iterate.frames(iterate.unknowns(), m, lattice));
-    Movie& errors = residuals.errors.parts.emplace_back(make_movie(state.shape));
-    for_each_index(state.size(), [&](Index k) {
-      const bool skipped = residuals.skips_plateaus && samples.on_plateau(lattice[k]);
-      errors.values[k] = skipped ? kMissing : error_of(samples, lattice[k], state.values[k]);
-    });
-  }
-  if (lasting || samples.frame_weights.front() < 0.8 * samples.total_weight())
-    residuals.first_judged = residuals.errors.along(0).frame_size();
-  Values squares;
-  sample_errors(residuals, [&](double /*state*/, double error) { squares.push_back(square(error)); });
-  residuals.judged = std::ssize(squares);
-  residuals.deviation = squares.empty() ? std::sqrt(samples.variance())
-                                        : std::max(trimmed_deviation(std::move(squares)), 1e-12);
-  return residuals;
-}
-
-struct Ranked {
-  double state = 0;
-  /// Breaks ties. On a plateau, breaking them by the error would sort the errors into the bins.
-  Index order = 0;
-  double squared_error = 0;
-};
-
-/// Sorts only so far that the items at the cuts between `first` and `last`, of `parts` equal parts, are in
-/// their places.
-void place_cuts(std::vector<Ranked>& items, Index parts, Index first, Index last) {
-  if (last - first < 2) return;
-  const auto cut = [&](Index part) { return items.begin() + std::ssize(items) * part / parts; };
-  const Index middle = (first + last) / 2;
-  std::nth_element(cut(first) + (first > 0 ? 1 : 0), cut(middle), cut(last),
-                   [](const Ranked& a, const Ranked& b) {
-                     return std::tie(a.state, a.order) < std::tie(b.state, b.order);
-                   });
-  place_cuts(items, parts, first, middle);
-  place_cuts(items, parts, middle, last);
-}
-
-/// The noise's deviation, relative to its experiment's, as a broken line over the state.
-class Profile {
- public:
-  Profile() = default;
-  Profile(const std::vector<Residuals>& all, int species) {
-    constexpr Index kFewestInBin = 100;
-    constexpr Index kMostBins = 12;
-    std::vector<Ranked> items;
-    for (const Residuals& one : all) {
-      if (one.species != species) continue;
-      sample_errors(one, [&](double state, double error) {
-        items.push_back({state, std::ssize(items), square(error / one.deviation)});
-      });
-    }
-    const Index count = std::ssize(items);
-    const Index bins = std::min(count / kFewestInBin, kMostBins);
-    place_cuts(items, 2 * bins, 0, 2 * bins);
-    for (Index bin = 0; bin < bins; ++bin) {
-      Values squares;
-      for (Index i = count * bin / bins; i < count * (bin + 1) / bins; ++i)
-        squares.push_back(items[i].squared_error);
-      states_.push_back(items[count * (2 * bin + 1) / (2 * bins)].state + 1e-12 * static_cast<double>(bin));
-      deviations_.push_back(std::max(trimmed_deviation(std::move(squares)), kLeast));
-    }
-    // The logarithm of a trimmed deviation of n values has a variance of about 0.7 / n.
-    if (bins > 0) scatter_ = 0.7 * static_cast<double>(bins) / static_cast<double>(count);
-  }
-
-  /// Whether the bins differ by more than chance, and by enough to matter. Correlated samples are worth
-  /// `inflation` times fewer.
-  [[nodiscard]] bool stands_out(double inflation) const {
-    if (deviations_.size() < 2) return false;
-    const Eigen::ArrayXd logarithms = to_vector(deviations_).array().log();
-    return (logarithms - logarithms.mean()).square().mean() > std::max(5 * scatter_ * inflation, square(0.1));
-  }
-
-  double operator()(double state) const {
-    if (deviations_.size() < 2) return 1;
-    const auto [bin, share] = bracket(states_, state);
-    return std::lerp(deviations_[bin], deviations_[bin + 1], std::clamp(share, 0.0, 1.0));
-  }
-
- private:
-  /// No sample may count for more than a hundred.
-  static constexpr double kLeast = 0.1;
-  Values states_;
-  Values deviations_;
-  double scatter_ = 0;
-};
 
 /// Errors in deviations, with outliers cut back so that they do not hide a correlation.
 Excerpt standardised(const Residuals& residuals, const Profile& profile) {

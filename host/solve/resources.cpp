@@ -7,7 +7,7 @@
 #include "kernels/cpu/memory.hpp"
 #include "model/equation.hpp"
 #include "model/view.hpp"
-#include "solve/tuning.hpp"
+#include "solve/time_steps.hpp"
 
 namespace pdeid {
 namespace {

@@ -8,7 +8,7 @@
 #include "solve/resources.hpp"
 #include "solve/screen.hpp"
 #include "solve/starts.hpp"
-#include "solve/tuning.hpp"
+#include "solve/time_steps.hpp"
 
 namespace pdeid {
 namespace {

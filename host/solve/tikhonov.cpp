@@ -4,6 +4,7 @@
 #include "solve/gauss_newton.hpp"
 #include "solve/posterior.hpp"
 #include "solve/resources.hpp"
+#include "solve/time_steps.hpp"
 #include "solve/verdict.hpp"
 
 namespace pdeid {

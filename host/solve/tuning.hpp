@@ -1,25 +1,12 @@
 #pragma once
 
-// Rules for the norms and the time steps, which both solvers use.
+// Rules for the norms, which both solvers use.
 
 #include <vector>
 
 #include "solve/survey.hpp"
 
 namespace pdeid {
-
-/// Even steps for a state that nothing is known of yet.
-Schedule first_schedule(const Values& times, const Discretisation& discretisation);
-
-constexpr double kAnyAccuracy = std::numeric_limits<double>::infinity();
-
-/// Steps short enough for the reaction's rate, and for Crank-Nicolson's relative error to stay near
-/// `accuracy`.
-std::vector<Schedule> schedules_for(const Iterate& iterate, const Survey& survey, double accuracy,
-                                    const Discretisation& discretisation);
-
-/// The time discretisation's accuracy that keeps its error below the noise's.
-double accuracy_for(const std::vector<Samples>& samples);
 
 /// κ follows the reaction's rate. The equation's weight is the data's density times β, but at most what keeps
 /// the linear systems well conditioned.
