@@ -149,8 +149,10 @@ std::string formula_text(const Form& form, const std::vector<std::string>& numbe
             fmt::format(fmt::runtime(form.terms[j].text), inner(0), inner(1));
   }
   for (auto at = text.find(" -", 1); at != std::string::npos; at = text.find(" -", at + 1)) {
-    if (text[at - 1] == '+' || text[at - 1] == '-')
-      text.replace(at - 1, 3, text[at - 1] == '+' ? "- " : "+ ");
+    char& sign = text[at - 1];
+    if (sign != '+' && sign != '-') continue;
+    sign = sign == '+' ? '-' : '+';
+    text.erase(at + 1, 1);
   }
   return text;
 }
