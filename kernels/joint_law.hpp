@@ -46,17 +46,20 @@ struct JointTerms {
   Field table;
 };
 
-/// f of each species, or with `changes` of the inputs, and perhaps of the table, its change.
+/// f of each species times the level's factor, or with `changes` of the inputs, and perhaps of the table, its
+/// change.
 template <JointForm kForm>
 struct React {
   JointTerms terms;
   Field changes[kMostInputs];
   Field table_change;
   Field out;
+  /// If asked, -f without the factor.
+  Field net_sink;
 };
 
-/// The transpose of the linearised -f, applied to `mean`. It adds to the gradient in the species, writes that
-/// in the other inputs, and spreads that in the table's values if asked.
+/// The transpose of that linearisation's negative, applied to `mean`. It adds to the gradient in the species,
+/// writes that in the other inputs, and spreads that in the table's values if asked.
 template <JointForm kForm>
 struct ReactAdjoint {
   JointTerms terms;

@@ -41,6 +41,8 @@ struct TransportTerms {
   /// Of h - f, and of K.
   Field table;
   Field potential_table;
+  /// For a joint law, h - f at each point in place of its table.
+  Field net_sink;
   Field unknowns;
   /// K(u), or u without that factor.
   Field potential;

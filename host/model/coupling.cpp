@@ -24,6 +24,7 @@ Coupling::Coupling(Backend& backend, const Equation& equation, int levels)
       squared_(equation.problem().model.gradient == GradientInput::square),
       rate_(backend, levels * equation.grid().points()) {
   const Grid& grid = equation.grid();
+  if (equation.problem().model.time_factor) net_sink_ = {backend, rate_.size()};
   for (int a = grid.dimensions() - 1; a >= 0 && equation.gradient_inputs() > 0; --a) {
     slopes_.emplace_back(backend, grid.line(a), false);
     transposed_slopes_.emplace_back(backend, grid.line(a), true);
@@ -82,7 +83,10 @@ kernels::JointTerms Coupling::terms_in(const Context& context) const {
 
 void Coupling::evaluate(const Context& context) const {
   differentiate(context.levels, context.unknowns);
-  run_joint<kernels::React>(*backend_, terms_in(context), [&](auto& stage) { stage.out = rate_; });
+  run_joint<kernels::React>(*backend_, terms_in(context), [&](auto& stage) {
+    stage.out = rate_;
+    stage.net_sink = net_sink_;
+  });
 }
 
 void Coupling::linearise(const Context& context, Field direction, Field table_change) const {

@@ -24,6 +24,8 @@ class Coupling {
 
   /// f of each species, or its change.
   [[nodiscard]] Field rate() const { return rate_; }
+  /// Under a factor in time, -f without it.
+  [[nodiscard]] Field net_sink() const { return net_sink_; }
   /// Computes what the law reads of the gradient: a vector for each such input of a species.
   std::span<const Reals> differentiate(const kernels::Domain& levels, Field unknowns) const;
 
@@ -54,6 +56,7 @@ class Coupling {
   /// The inputs' changes, or the gradient in them.
   std::vector<Reals> changes_;
   Reals rate_;
+  Reals net_sink_;
 };
 
 }  // namespace pdeid

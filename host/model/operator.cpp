@@ -69,6 +69,7 @@ Transport::Context Operator::transport_context(const Part& part, const Point& po
                     .diffusion = point.diffusion,
                     .knots = point.knots,
                     .table = table_of(part, point, point.table),
+                    .net_sink = coupling_ ? coupling_->net_sink() : Field{},
                     .unknowns = point.unknowns,
                     .lift = lift_,
                     .diffusion_term = point.diffusion_term},

@@ -148,6 +148,7 @@ kernels::TransportTerms Transport::terms_in(const Context& context) const {
   terms.diffusion = context.terms.diffusion;
   terms.knots = context.terms.knots;
   terms.table = context.terms.table;
+  terms.net_sink = context.terms.net_sink;
   terms.unknowns = context.terms.unknowns;
   terms.potential = potential_.size() > 0 ? potential_ : context.terms.unknowns;
   terms.laplacian = context.space->laplacian;

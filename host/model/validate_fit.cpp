@@ -59,10 +59,10 @@ void check_scales_of_factors(const Problem& problem) {
                                 (learnt(model.time_factor) && model.timed != Timed::reaction);
   require(!known_diffusion || !scales_diffusion,
           "a learnt factor has a mean of one, so the diffusion that it multiplies must be unknown");
-  const bool fixed_law = model.known_law && !model.known_law->corrected &&
-                         std::ranges::none_of(model.known_law->constants, [](const Constant& one) {
-                           return std::holds_alternative<Unknown>(one);
-                         });
+  const bool fixed_law =
+      has_rigid_law(model) && std::ranges::none_of(model.known_law->constants, [](const Constant& one) {
+        return std::holds_alternative<Unknown>(one);
+      });
   require(!fixed_law || !learnt(model.time_factor) || model.timed == Timed::diffusion,
           "a learnt factor has a mean of one, so the rate of the law that it multiplies must be unknown");
   if (!model.time_factor || learnt(model.time_factor)) return;

@@ -74,7 +74,6 @@ void check_joint_terms(const Problem& problem) {
   refuse(model.known_sink != nullptr, "a known_sink", "; give it as a known law with a correction");
   refuse(model.known_part.has_value(), "a known part", "");
   refuse(model.diffusion_factor.has_value(), "a diffusion_factor", "");
-  refuse(model.time_factor.has_value(), "a time_factor", "");
   require(model.velocity.empty() || model.gradient != GradientInput::components,
           "a law of the gradient's components holds the advection, so leave the velocity out");
 }

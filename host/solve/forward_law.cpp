@@ -92,9 +92,12 @@ void ForwardLaw::tabulate(const Ranges& spans) {
 void ForwardLaw::follow(int level) const {
   if (values_.size() == 0) return;
   const Matrix rates = joint_values(equation_, law_, inputs_at(level), centre_of(ranges_), "the reaction");
+  const Model& model = equation_.problem().model;
+  const double time = op_.schedules().front().times[level] * equation_.scaling().duration;
+  const double factor = model.timed == Timed::diffusion ? 1 : time_factor_at(model, time);
   Vector slice = Vector::Zero(op_.points());
   for (int s = 0; s < rates.cols(); ++s) {
-    slice(nodes_) = rates.col(s);
+    slice(nodes_) = factor * rates.col(s);
     op_.write_slice(values_, 2 * s + level, to_values(slice));
   }
 }

@@ -38,8 +38,9 @@ std::size_t vectors_held(const Problem& problem, Method method) {
       model.diffusion_factor || model.time_factor || model.diffusion_field || problem.domain;
   const bool transports = diffuses || !model.velocity.empty();
   std::size_t count = method == Method::tikhonov ? 11 : 5;
-  for (const bool holds : {diffuses, transports, model.diffusion_factor.has_value(), problem.has_joint_law(),
-                           transports || problem.has_joint_law()})
+  for (const bool holds :
+       {diffuses, transports, model.diffusion_factor.has_value(), problem.has_joint_law(),
+        transports || problem.has_joint_law(), model.time_factor && problem.has_joint_law()})
     count += holds ? 1 : 0;
   return count + (model.gradient == GradientInput::none ? 0 : 2 * problem.axes.size() + 1);
 }

@@ -80,21 +80,20 @@ class March<Adjoint, L> : public TimeMarch<Adjoint, L> {
       spread(position.interval, shares);
     }
     if (stage_.point_gradient) store(stage_.point_gradient, slice_, place, mean);
-    carry = {after, carry.potential + mean * (u + real(run_.shift)), carry.source - mean};
+    carry = {after, carry.potential + mean * u, carry.source - mean};
   }
 
   /// No share exceeds the largest multiplier of the steps that these slices take part in, times the factor.
   [[nodiscard]] PDEID_POINT Real largest_share(const Place& place, int begin, int end) const {
-    Real factor = 0;
-    for (int slice = begin; slice < end; ++slice)
-      factor = std::fmax(factor, real(stage_.timeline.levels[slice].reaction_factor));
-    return factor * this->largest_in(stage_.multiplier, place, begin == run_.first_level ? begin + 1 : begin,
-                                     end == run_.end_level ? end : end + 1, 0);
+    return this->largest_factor(stage_.timeline, begin, end) *
+           this->largest_in(stage_.multiplier, place, begin == run_.first_level ? begin + 1 : begin,
+                            end == run_.end_level ? end : end + 1, 0);
   }
 
   PDEID_POINT void finish(const Place& place, const Carry& carry) const {
     if (!stage_.partials) return;
-    store(stage_.partials, partial(Adjoint::kPotential), place, carry.potential);
+    store(stage_.partials, partial(Adjoint::kPotential), place,
+          carry.potential - this->shift() * carry.source);
     store(stage_.partials, partial(Adjoint::kSource), place, carry.source);
   }
 

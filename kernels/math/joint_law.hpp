@@ -21,6 +21,10 @@ class JointMarch : public MarchBase<Stage, L> {
     return this->slice_ + Index{species} * levels_;
   }
 
+  [[nodiscard]] PDEID_POINT typename L::Real factor_at(int slice) const {
+    return this->real(this->stage_.terms.timeline.levels[slice].reaction_factor);
+  }
+
   PDEID_POINT void read(const Field (&fields)[kMostInputs], const Place& place, Packs& values) const {
     const JointTerms& terms = this->stage_.terms;
     for_each_below<Point::kMost>(terms.inputs, [&](int i) {
@@ -53,7 +57,8 @@ class March<React<kForm>, L> : public JointMarch<React<kForm>, kForm, L> {
       point.add_value(stage_.terms.table, out);
     }
     for_each_below<Base::Point::kMost>(stage_.terms.species, [&](int s) {
-      this->store(stage_.out, this->slice_of(s), place, typename L::Real{0} - out[s]);
+      this->store(stage_.out, this->slice_of(s), place, -this->factor_at(this->slice_) * out[s]);
+      if (stage_.net_sink) this->store(stage_.net_sink, this->slice_of(s), place, out[s]);
     });
   }
 };
@@ -76,7 +81,7 @@ class March<ReactAdjoint<kForm>, L> : public JointMarch<ReactAdjoint<kForm>, kFo
     typename Base::Packs gradient{};
     this->read(terms.values, place, inputs);
     for_each_below<Base::Point::kMost>(terms.species, [&](int s) {
-      pulls[s] = load(stage_.mean, slice_of(s), place);
+      pulls[s] = this->factor_at(this->slice_) * load(stage_.mean, slice_of(s), place);
       gradient[s] = load(stage_.gradients[s], slice_of(s), place);
     });
     typename Base::Point(terms, inputs).pull_back(pulls, gradient, spread, stage_.knot_gradient != nullptr);
@@ -91,7 +96,7 @@ class March<ReactAdjoint<kForm>, L> : public JointMarch<ReactAdjoint<kForm>, kFo
       largest =
           this->largest_in(stage_.mean, place, begin + s * this->levels_, end + s * this->levels_, largest);
     }
-    return largest;
+    return largest * this->largest_factor(stage_.terms.timeline, begin, end);
   }
 };
 

@@ -106,6 +106,13 @@ class MarchBase {
     return largest;
   }
 
+  [[nodiscard]] PDEID_POINT static Real largest_factor(const Timeline& timeline, int begin, int end) {
+    Real factor = 0;
+    for (int slice = begin; slice < end; ++slice)
+      factor = std::fmax(factor, real(timeline.levels[slice].reaction_factor));
+    return factor;
+  }
+
   const Stage& stage_;
   int segment_index_;
   Segment segment_;
@@ -130,6 +137,11 @@ class TimeMarch : public MarchBase<Stage, L> {
 
   [[nodiscard]] PDEID_POINT bool at_first() const { return this->slice_ == run_.first_level; }
   [[nodiscard]] PDEID_POINT bool at_last() const { return this->slice_ + 1 == run_.end_level; }
+
+  /// Read where it is needed, which spares a GPU's registers.
+  [[nodiscard]] PDEID_POINT typename L::Real shift() const {
+    return this->real(this->stage_.timeline.runs[this->segment_.group].shift);
+  }
 
   /// The eigenvalues b of B = D A + κ.
   [[nodiscard]] PDEID_POINT Pack metric(const Pack& eigenvalues) const {

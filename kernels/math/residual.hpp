@@ -95,7 +95,7 @@ class March<Residual, L> : public TimeMarch<Residual, L> {
     }
     if (stage_.extra_rate) terms.rate = terms.rate - load(stage_.extra_rate, slice, place);
     if (run_.potential_slice != kNone) {
-      terms.rate = terms.rate + load(varied_, run_.potential_slice, place) * (u + real(run_.shift));
+      terms.rate = terms.rate + load(varied_, run_.potential_slice, place) * (u + this->shift());
     }
     if (run_.source_slice != kNone) terms.rate = terms.rate - load(varied_, run_.source_slice, place);
     terms.rate = terms.rate + diffusion_ * terms.laplacian;

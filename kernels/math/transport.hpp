@@ -71,8 +71,9 @@ class TransportMarch : public MarchBase<Stage, L> {
     Pack sum = L::all(0);
     if (terms_.times_diffusion)
       sum = (diffusion_ / diffusion_factor()) * this->load(terms_.diffusion_term, this->slice_, place);
-    if (terms_.times_reaction) sum = sum + gather<L>(terms_.knots, terms_.table, state_position(place)).value;
-    return sum;
+    if (!terms_.times_reaction) return sum;
+    return sum + (terms_.net_sink ? this->load(terms_.net_sink, this->slice_, place)
+                                  : gather<L>(terms_.knots, terms_.table, state_position(place)).value);
   }
 
   const TransportTerms& terms_;

@@ -55,6 +55,10 @@ Problem joint_problem(const Box& box, const Inputs& inputs) {
     model.species[1].potential = 0.4;
     problem.experiments.back().source = Unknown{};
   }
+  if (box.variant % 7 < 3) {
+    model.time_factor = Unknown{};
+    model.timed = static_cast<Timed>(box.variant % 7);
+  }
   if (box.variant % 5 < 2) model.diffusion_field = Unknown{};
   if (box.variant % 5 == 1 && inputs.gradient == GradientInput::none) {
     const Grid grid(problem, {});

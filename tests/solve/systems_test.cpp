@@ -41,6 +41,12 @@ void know_the_starts(const SystemTruth& truth, Problem& problem) {
   for (std::size_t s = 0; s < truth.states.size(); ++s) problem.experiments[s].initial = truth.start(s);
 }
 
+void know_the_terms(const SystemTruth& truth, Problem& problem) {
+  know_the_starts(truth, problem);
+  for (std::size_t s = 0; s < truth.states.size(); ++s)
+    problem.experiments[s].diffusion = truth.diffusions[s];
+}
+
 /// The predation with its rate and the predator's death rate as constants.
 KnownLaw predation_form() {
   return {.constants = {Unknown{.start = 1}, Unknown{.start = 0.5}},
@@ -164,6 +170,26 @@ TEST_P(Systems, TheLawMayDependOnAlpha) {
   EXPECT_LT(truth_.law_error(result.network.at({2.0})), 0.02);
 }
 
+// A factor on both terms only changes the clock, so the truth's frames are those of other times.
+TEST_P(Systems, AFactorInTimeIsLearntAndFollowed) {
+  const auto delay = [](double t) { return 0.4 + 1.2 * t; };
+  for (const SystemTruth& truth : {truth_, binding(0)}) {
+    Problem problem = truth.observed(0.002);
+    for (Experiment& entry : problem.experiments) {
+      for (double& time : entry.times) time = (std::sqrt(0.16 + 2.4 * time) - 0.4) / 1.2;
+    }
+    if (truth.states.size() == 3) problem.model.stoichiometry = {{-1, -1, 1}};
+    problem.model.time_factor = Unknown{};
+    const Network factor = fit(problem, defaults()).time_factor.value().network;
+    for (const double t : {0.1, 0.3, 0.7, 0.9}) EXPECT_NEAR(factor(t) / factor(0.5), delay(t), 0.05) << t;
+
+    problem.model.time_factor = delay;
+    know_the_terms(truth, problem);
+    const std::vector<Array> states = simulate_joint(problem, 0, truth.law, defaults().discretisation);
+    EXPECT_LT(relative_distance(states[1].values, truth.states[1].values), 2e-4);
+  }
+}
+
 TEST_P(Systems, ConservedSumsAndStoichiometriesHoldExactly) {
   const SystemTruth truth = binding(0);
   Problem problem = truth.observed(0.01);
@@ -205,9 +231,7 @@ TEST_P(Systems, APositiveLawUsesUpNothingThatIsNotThere) {
 TEST_P(Systems, ASimulationFollowsTheReference) {
   for (const SystemTruth& truth : {truth_, binding(0.3), burgers()}) {
     Problem problem = truth.observed(0);
-    know_the_starts(truth, problem);
-    for (std::size_t s = 0; s < truth.states.size(); ++s)
-      problem.experiments[s].diffusion = truth.diffusions[s];
+    know_the_terms(truth, problem);
     const std::vector<Array> states = simulate_joint(problem, 0, truth.law, defaults().discretisation);
     for (std::size_t s = 0; s < states.size(); ++s)
       EXPECT_LT(relative_distance(states[s].values, truth.states[s].values), 2e-4)
@@ -247,7 +271,7 @@ TEST_P(Systems, BadOnesAreRefusedByName) {
       {[](Problem& p) { p.model.conserved = {{1, 1}, {1, -1}}; }, "no species free"},
       {[](Problem& p) { p.model.stoichiometry = p.model.conserved = {{1, 1}}; }, "does not conserve"},
       {[](Problem& p) { p.model.pins = {{}}; }, "a pin does not go with"},
-      {[](Problem& p) { p.model.time_factor = Unknown{}; }, "a time_factor does not go with"},
+      {[](Problem& p) { p.model.diffusion_factor = Unknown{}; }, "a diffusion_factor does not go with"},
       {[](Problem& p) { p.model.known_law.emplace(); }, "`evaluate_joint`"}};
   for (const auto& [spoil, message] : cases) {
     Problem problem = problem_;
