@@ -258,7 +258,7 @@ def rooms(random: Random) -> Data:
     x, y = np.meshgrid(centres(40), centres(40), indexing="ij")
     inside = (np.hypot(x - 0.5, y - 0.5) < 0.48) & ((abs(x - 0.5) > 0.04) | (abs(y - 0.4) < 0.12))
     x, y = np.meshgrid(centres(200), centres(200), indexing="ij")
-    medium = np.kron(inside, np.ones((5, 5)))
+    medium = np.kron(inside, np.ones((5, 5))).astype(np.float64)
     start = 0.45 + 0.3 * cos(3 * pi * x) * cos(2 * pi * y) + 0.13 * cos(5 * pi * y)
     states = evolve(lambda _, u: 0.004 * through_medium(u, medium) + bistable(u), start, FRAMES)
     return {"inside": inside, "u": np.where(inside, random.normal(states[:, 2::5, 2::5], 0.01), np.nan)}

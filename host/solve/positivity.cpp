@@ -50,15 +50,16 @@ Vector multipliers_for(const Inequalities& inequalities, const Vector& law, cons
       if (left.maxCoeff(&worst) <= tolerance || multipliers(worst) > 0) break;
       held.push_back(worst);
     }
-    const Matrix rows = reach(held, Eigen::all);
+    const Eigen::Map<const Eigen::VectorX<Index>> active(held.data(), std::ssize(held));
+    const Matrix rows = reach(active, Eigen::all);
     Matrix products = rows * rows.transpose();
     products.diagonal() *= 1 + 1e-10;
-    const Vector now = multipliers(held);
-    const Vector wanted = solve_symmetric(products, shortfall(held));
+    const Vector now = multipliers(active);
+    const Vector wanted = solve_symmetric(products, shortfall(active));
     Index blocked = 0;
     const double length =
         (wanted.array() < 0).select(now.array() / (now - wanted).array(), 1).minCoeff(&blocked);
-    multipliers(held) = now + length * (wanted - now);
+    multipliers(active) = now + length * (wanted - now);
     settled = length == 1;
     if (settled) continue;
     multipliers(held[blocked]) = 0;
