@@ -8,11 +8,6 @@
 namespace pdeid {
 namespace {
 
-struct Fitted {
-  Result result;
-  bool undershoots = false;
-};
-
 Fitted fit_once(const Problem& problem, const Options& options) {
   Setup setup(problem, options);
   Iterate& iterate = setup.start();
@@ -38,7 +33,7 @@ Result fit(const Problem& problem, const Options& options) {
   Fitted first = fit_once(problem, options);
   if (!first.undershoots) return std::move(first.result);
   const Attempt second = without_undershoot(problem, options);
-  return better_of(std::move(first.result), fit_once(second.problem, second.options).result);
+  return better_of(std::move(first.result), fit_once(second.problem, second.options));
 }
 
 std::int64_t check(const Problem& problem, const Options& options) {

@@ -8,6 +8,11 @@
 
 namespace pdeid {
 
+struct Fitted {
+  Result result;
+  bool undershoots = false;
+};
+
 struct Attempt {
   Problem problem;
   Options options;
@@ -20,7 +25,8 @@ bool undershoots(const Iterate& iterate, const Result& result);
 /// bound on the state would hold it up where the equation does not, and so hide the dip from the fit alone.
 Attempt without_undershoot(const Problem& problem, const Options& options);
 
-/// The second result unless it did not converge, and else the first, with a warning either way.
-Result better_of(Result first, Result second);
+/// The first result if the data clearly need its dip. Else the second if it converged, with a warning either
+/// way; one that still dips is then not sound.
+Result better_of(Result first, Fitted second);
 
 }  // namespace pdeid
