@@ -34,9 +34,11 @@ LawPrior prior_with(const LawBasis& basis, double size, const Matrix& shape,
   return basis.pinned(basis.lift(factor, scales));
 }
 
-/// The other polynomials up to this degree.
+/// The other polynomials up to this degree. The correction of a joint law has no free ones, and without the
+/// linear ones it could not hold even a product of two species.
 Matrix beyond_free(const LawBasis& basis, int degree) {
-  const Matrix all = basis.polynomials(degree);
+  Matrix all = basis.polynomials(degree);
+  if (basis.joint() && basis.share() < 1) return all;
   return all.rightCols(all.cols() - basis.polynomials(free_degree(basis)).cols());
 }
 
@@ -141,7 +143,9 @@ LawPrior first_prior(const LawBasis& basis, double size) {
   if (!basis.joint()) return smooth_prior(basis, size);
   const Matrix cubics = beyond_free(basis, std::min(3, basis.highest_degree()));
   const Matrix shape = side_by_side(cubics, kBeyondCubics * basis.process({.length = 0.5}));
-  return prior_with(basis, size, basis.share() * size * shape);
+  // A correction that starts too small leaves residuals that pass for correlated noise, and never grows.
+  return prior_with(basis, size,
+                    (has_rigid_law(basis.equation().problem().model) ? basis.share() : 1) * size * shape);
 }
 
 Posterior infer(const Iterate& iterate, const LinearModel& model, double variance, double size,
