@@ -48,19 +48,19 @@ PenalisedLaw lasso(const Evidence& evidence, const std::optional<double>& given,
 
 /// Lawson's algorithm: the largest square is the largest weighted mean of the squares.
 PenalisedLaw lipschitz(const Evidence& evidence, const std::optional<double>& given, double size) {
-  constexpr int kPasses = 200;
   constexpr double kLeastShare = 1e-3;
   const LawBasis& basis = evidence.iterate().basis();
+  const int passes = basis.joint() ? 50 : 200;
   const Matrix probes = basis.values_and_slopes(evidence.iterate().constants);
   const auto count = static_cast<double>(probes.rows());
   Vector shares = Vector::Constant(probes.rows(), 1 / count);
   PenalisedLaw fit{.gamma = given.value_or(1 / square(size))};
-  for (int pass = 0; pass < kPasses; ++pass) {
-    const Matrix precision = fit.gamma * probes.transpose() * shares.asDiagonal() * probes;
+  for (int pass = 0; pass < passes; ++pass) {
+    const Matrix precision = inner_products(probes, fit.gamma * shares.asDiagonal() * probes);
     fit.candidate = evidence(basis.pinned(leading_power(precision, -0.5, 1e-12)));
     const Vector sizes = (probes * evidence.law_of(fit.candidate)).cwiseAbs();
     if (!(shares.dot(sizes) > 0)) break;
-    if (pass < kPasses / 2)
+    if (pass < passes / 2)
       fit.gamma = given.value_or(fit.candidate.degrees_of_freedom / square(sizes.maxCoeff()));
     shares = (shares.cwiseProduct(sizes) / shares.dot(sizes)).cwiseMax(kLeastShare / count);
   }
