@@ -342,16 +342,18 @@ Values spread(Backend& backend, int species, int levels, const Values& state, co
   const kernels::Shape shape{.extent = {static_cast<int>(state.size()) / species / levels, 1, 1}};
   const kernels::Partition partition(backend, shape, {0, levels}, levels);
   const Buffer runs(backend, std::vector{kernels::Run{.end_level = levels}});
+  const Buffer steps(backend, std::vector<kernels::Level>(levels));
   const Reals values(backend, state);
   const Reals mean(backend, pulls);
   const Reals gradient(backend, mean.size());
-  kernels::ReactAdjoint<kForm> stage{.terms = {.timeline = {.domain = partition, .runs = runs.data()},
-                                               .species = species,
-                                               .inputs = species,
-                                               .layout = table.layout(),
-                                               .table = table.table()},
-                                     .mean = mean,
-                                     .knot_gradient = table.law().data()};
+  kernels::ReactAdjoint<kForm> stage{
+      .terms = {.timeline = {.domain = partition, .runs = runs.data(), .levels = steps.data()},
+                .species = species,
+                .inputs = species,
+                .layout = table.layout(),
+                .table = table.table()},
+      .mean = mean,
+      .knot_gradient = table.law().data()};
   for (int s = 0; s < species; ++s) {
     stage.terms.species_of[s] = s;
     stage.terms.values[s] = values;
