@@ -52,12 +52,16 @@ void check_scales_of_factors(const Problem& problem) {
     return factor && std::holds_alternative<Unknown>(*factor);
   };
   bool known_diffusion = false;
-  for (std::size_t m = 0; m < problem.experiments.size(); ++m)
-    known_diffusion = known_diffusion || !is_unknown(diffusion_of(problem, m).term);
+  bool diffuses = false;
+  for (std::size_t m = 0; m < problem.experiments.size(); ++m) {
+    const auto* given = std::get_if<double>(&diffusion_of(problem, m).term);
+    known_diffusion = known_diffusion || (given != nullptr && *given != 0);
+    diffuses = diffuses || given == nullptr;
+  }
   const bool scales_diffusion = (model.diffusion_field && is_unknown(*model.diffusion_field)) ||
                                 learnt(model.diffusion_factor) ||
                                 (learnt(model.time_factor) && model.timed != Timed::reaction);
-  require(!known_diffusion || !scales_diffusion,
+  require((diffuses && !known_diffusion) || !scales_diffusion,
           "a learnt factor has a mean of one, so the diffusion that it multiplies must be unknown");
   const bool fixed_law =
       has_rigid_law(model) && std::ranges::none_of(model.known_law->constants, [](const Constant& one) {

@@ -32,7 +32,11 @@ void check_range_condition(const Iterate& iterate, const Interval& all, Result& 
   Interval& seen = result.summary.observed_range = kEmptySpan;
   for (int m = 0; m < iterate.equation().trial_count(); m += iterate.equation().species())
     include(seen, observed_range(iterate, m, result.experiments[m].state));
-  if (seen.lower > seen.upper) seen = {all.lower, all.lower};
+  if (seen.lower > seen.upper) {
+    seen = {all.lower, all.lower};
+    // The first species of a system need not be observed at all.
+    if (iterate.equation().species() > 1) return;
+  }
   if (std::max(seen.lower - all.lower, all.upper - seen.upper) <= kSlack * (all.upper - all.lower)) return;
   result.summary.warnings.push_back(
       fmt::format("The range condition fails: the state runs from {:.4g} to {:.4g}, but is observed only "

@@ -93,7 +93,8 @@ Samples measured(Samples samples, const Experiment& experiment, const std::strin
   samples.sum_weights();
   require_no_infinity(samples.span(), name);
   if (samples.count == 0) {
-    throw InputError(fmt::format("{} has no samples: all of its data are NaN or masked", name));
+    throw InputError(
+        fmt::format("{} has no samples: all of its data are NaN, masked or outside the domain", name));
   }
   if (experiment.count_unit) {
     const auto [least, most] = samples.span();
