@@ -131,6 +131,9 @@ class Equation {
     int plane = kernels::kNone;
   };
   [[nodiscard]] Input input(int index) const;
+  /// Orthonormal columns: the directions of its scaled inputs that a joint law does not depend on.
+  [[nodiscard]] const Matrix& blind_directions() const { return blind_directions_; }
+  void set_blind_directions(Matrix directions) { blind_directions_ = std::move(directions); }
   [[nodiscard]] int index_of(const Input& input) const {
     return input.plane == kernels::kNone ? input.species
                                          : species() + input.species * gradient_inputs() + input.plane;
@@ -195,6 +198,7 @@ class Equation {
   const Problem* problem_;
   Grid grid_;
   std::vector<Scaling> scalings_;
+  Matrix blind_directions_;
   double factor_size_ = 1;
   double medium_size_ = 1;
   std::vector<std::array<std::map<int, double>, 2>> lifts_;

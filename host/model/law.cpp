@@ -144,6 +144,16 @@ StoredLayout::StoredLayout(Backend& backend, const LawNetwork& network) : layers
   }
 }
 
+Vector midpoints(const KnotGrid& grid) {
+  const Index n = grid.knots.intervals;
+  return (grid.positions.segment(1, n) + grid.positions.segment(2, n)) / 2;
+}
+
+Matrix cubics_at_midpoints(const Matrix& at) {
+  const Index n = at.rows() - 3;
+  return (9 * (at.middleRows(1, n) + at.middleRows(2, n)) - at.topRows(n) - at.bottomRows(n)) / 16;
+}
+
 KnotGrid knots_for(const Interval& range, const std::function<Vector(const Vector&)>& function,
                    double tolerance) {
   constexpr int kFewest = 256;
@@ -151,11 +161,9 @@ KnotGrid knots_for(const Interval& range, const std::function<Vector(const Vecto
   for (int count = kFewest;; count *= 2) {
     KnotGrid grid(range, count);
     if (count == kMost) return grid;
-    const Index n = grid.knots.intervals;
     const Vector at = function(grid.positions);
-    const Vector between = function((grid.positions.segment(1, n) + grid.positions.segment(2, n)) / 2);
-    const Vector cubic = (9 * (at.segment(1, n) + at.segment(2, n)) - at.head(n) - at.tail(n)) / 16;
-    if ((cubic - between).lpNorm<Eigen::Infinity>() <= tolerance * at.lpNorm<Eigen::Infinity>()) return grid;
+    const Vector missed = cubics_at_midpoints(at) - function(midpoints(grid));
+    if (missed.lpNorm<Eigen::Infinity>() <= tolerance * at.lpNorm<Eigen::Infinity>()) return grid;
   }
 }
 
@@ -176,15 +184,6 @@ Vector finite_values(const std::function<double(double)>& function, const Vector
   for (Index i = middle + 1; i < points.size(); ++i) mend(i, i - 1);
   for (Index i = middle - 1; i >= 0; --i) mend(i, i + 1);
   return values;
-}
-
-Matrix plane_points(const std::array<KnotGrid, 2>& grids) {
-  const Index along = grids[0].positions.size();
-  const Index across = grids[1].positions.size();
-  Matrix points(along * across, 2);
-  points << grids[0].positions.replicate(across, 1),
-      Matrix(grids[1].positions.transpose().replicate(along, 1)).reshaped();
-  return points;
 }
 
 LawTable::LawTable(Backend& backend, const kernels::Knots& knots, const Vector& sink, int tables)

@@ -40,8 +40,8 @@ class LawNetwork {
   /// fit any smooth function there. That layer starts at zero.
   LawNetwork(const std::vector<HiddenLayer>& hidden, const Interval& range);
   /// For a joint law, one hidden layer. Its first units are powers, which span the cubics or, with many
-  /// inputs, the quadratics.
-  LawNetwork(int width, const Ranges& ranges);
+  /// inputs, the quadratics. It is constant along the orthonormal columns of `blind`.
+  LawNetwork(int width, const Ranges& ranges, const Matrix& blind = {});
 
   [[nodiscard]] const std::vector<kernels::NetworkLayer>& layers() const { return layers_; }
   [[nodiscard]] bool has_kinks() const;
@@ -96,6 +96,10 @@ class StoredLayout {
   kernels::NetworkLayout layout_;
 };
 
+/// The middle of each interval, and what a table gives there for each column of values at its knots.
+Vector midpoints(const KnotGrid& grid);
+Matrix cubics_at_midpoints(const Matrix& at);
+
 /// Doubles the knots until cubics through them match `function` to `tolerance` of its size, or up to a limit.
 KnotGrid knots_for(const Interval& range, const std::function<Vector(const Vector&)>& function,
                    double tolerance);
@@ -104,9 +108,6 @@ KnotGrid knots_for(const Interval& range, const std::function<Vector(const Vecto
 /// overhang the range `needed`, the nearest finite value stands in. Throws InputError, naming it, otherwise.
 Vector finite_values(const std::function<double(double)>& function, const Vector& points,
                      const Interval& needed, const char* name, const Scaling& scaling);
-
-/// The points of the plane, as rows, in the order of its table.
-Matrix plane_points(const std::array<KnotGrid, 2>& grids);
 
 /// Knot values of f on a back end, and the table of h - f.
 class LawTable {

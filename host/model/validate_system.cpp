@@ -8,6 +8,7 @@
 #include "kernels/joint_law.hpp"
 #include "model/dense.hpp"
 #include "model/equation.hpp"
+#include "model/joint_law.hpp"
 #include "model/require.hpp"
 
 namespace pdeid {
@@ -135,6 +136,24 @@ void validate_system(const Problem& problem) {
   check_structure(model);
   if (problem.has_joint_law()) check_joint_terms(problem);
   for (std::size_t entry = 0; entry < problem.experiments.size(); ++entry) check_entry(problem, entry);
+}
+
+void validate_flat_start(const Problem& problem, std::size_t species) {
+  const Model& model = problem.model;
+  const bool has_form = model.known_law && std::ranges::count(model.known_law->left_out, species) == 0;
+  bool scaled = has_form || !is_learnt_freely(model, species);
+  for (const Axis& axis : problem.axes)
+    scaled = scaled || axis.low.value_of(species) != nullptr || axis.high.value_of(species) != nullptr;
+  for (std::size_t entry = 0; entry < problem.experiments.size(); ++entry) {
+    const Experiment& given = problem.experiments[entry];
+    scaled = scaled || (!given.sum.empty() && given.sum[species] != 0);
+    if (entry % problem.species_count() != species) continue;
+    scaled = scaled || !given.data.empty() || !std::holds_alternative<double>(source_of(problem, entry).term);
+  }
+  require(scaled,
+          "{} has no data and starts flat, so nothing fixes the scale of its law; give that law, or a start "
+          "that varies",
+          model.species[species].name);
 }
 
 void validate_system_fit(const Problem& problem, const Options& options) {

@@ -1,15 +1,26 @@
 #include "solve/forward_law.hpp"
 
 #include "model/joint_law.hpp"
+#include "model/plane.hpp"
 #include "solve/movie.hpp"
 
 namespace pdeid {
 namespace {
 
-constexpr int kPlaneKnots = 160;
-
 double margin_of(const Interval& span) {
   return std::max({span.upper - span.lower, 1.0, 0.1 * std::abs(span.upper)}) / 4;
+}
+
+/// Doubles the knots along the input that needs them more.
+Plane plane_for(const Ranges& ranges, const Ranges& spans, const PlaneLaw& law) {
+  constexpr int kMostDoublings = 4;
+  PlaneCounts counts{160, 160};
+  Index worse = 0;
+  for (int doubling = 0; doubling < kMostDoublings; ++doubling) {
+    if (plane_errors(plane_over(ranges, counts), spans, law).maxCoeff(&worse) < 1e-6) break;
+    counts[worse] *= 2;
+  }
+  return plane_over(ranges, counts);
 }
 
 }  // namespace
@@ -63,10 +74,12 @@ void ForwardLaw::tabulate(const Ranges& spans) {
   });
   if (ranges_.size() > 2) return;
   if (ranges_.size() == 2) {
-    const std::array grids{KnotGrid(ranges_[0], kPlaneKnots), KnotGrid(ranges_[1], kPlaneKnots)};
-    table_ = {op_.backend(), grids, equation_.species()};
-    table_.set(
-        joint_values(equation_, law_, plane_points(grids), centre_of(spans), "the reaction").reshaped());
+    const auto law = [&](const Matrix& points) {
+      return joint_values(equation_, law_, points, centre_of(spans), "the reaction");
+    };
+    const Plane plane = plane_for(ranges_, spans, law);
+    table_ = {op_.backend(), plane, equation_.species()};
+    table_.set(law(plane_points(plane)).reshaped());
     return;
   }
   const Scaling& scaling = equation_.scaling();

@@ -166,7 +166,7 @@ void GaussNewton::rebase(const std::vector<HiddenLayer>& hidden) {
 /// Lets the table follow the state's range, and the norms the rates.
 void GaussNewton::follow_iterate() {
   survey_ = survey(iterate_, iterate_.law_at_knots());
-  if (!iterate_.basis().covers(survey_.ranges)) {
+  if (!iterate_.basis_serves(survey_.ranges)) {
     rebase(iterate_.hidden());
   } else if (!metrics_hold(iterate_, survey_, options_.kappa)) {
     configure();

@@ -137,16 +137,19 @@ void Iterate::reschedule(std::vector<Schedule> schedules, double layer_width) {
 
 void Iterate::rebase(std::vector<HiddenLayer> hidden, const Ranges& ranges) {
   hidden_ = std::move(hidden);
-  LawBasis moved(*equation_, hidden_, ranges, backend_->width());
+  LawBasis moved(*equation_, hidden_, ranges, backend_->width(), basis_.plane_for(constants));
   law = moved.continued(basis_, basis_.lines_of(law)).reshaped();
   basis_ = std::move(moved);
 }
 
 void Iterate::persist(Archive& archive) {
   Ranges needed = basis_.needed();
-  archive(hidden_, needed, law, layer_width_, applications);
-  require(std::ssize(needed) == equation_->input_count(), "the checkpoint's law is damaged");
-  if (archive.loads()) basis_ = {*equation_, hidden_, needed, backend_->width()};
+  PlaneCounts counts = basis_.plane_counts();
+  archive(hidden_, needed, counts[0], counts[1], law, layer_width_, applications);
+  require(std::ssize(needed) == equation_->input_count() && std::ranges::min(counts) >= 8 &&
+              std::ranges::max(counts) <= 256,
+          "the checkpoint's law is damaged");
+  if (archive.loads()) basis_ = {*equation_, hidden_, needed, backend_->width(), counts};
   require(law.size() == basis_.size(), "the checkpoint's law has {} coefficients where the fit needs {}",
           law.size(), basis_.size());
   for (Samples& one : samples) {

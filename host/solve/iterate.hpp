@@ -50,6 +50,10 @@ class Iterate {
 
   /// Moves the state to other time levels. This replaces the operator, whose norms must be set again.
   void reschedule(std::vector<Schedule> schedules, double layer_width);
+  /// Whether the basis covers these ranges, and its table still suits the known law.
+  [[nodiscard]] bool basis_serves(const Ranges& ranges) const {
+    return basis_.covers(ranges) && basis_.plane_for(constants) == basis_.plane_counts();
+  }
   /// Moves the law to a network of these layers over these ranges.
   void rebase(std::vector<HiddenLayer> hidden, const Ranges& ranges);
 

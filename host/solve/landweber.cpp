@@ -73,7 +73,7 @@ Outcome landweber(Iterate& iterate, const Options& options) {
       iteration->store();
       next_survey = 2 * state.iteration;
       const Survey surveyed = survey(iterate, iterate.law_at_knots());
-      if (!iterate.basis().covers(surveyed.ranges) ||
+      if (!iterate.basis_serves(surveyed.ranges) ||
           !(options.landweber.plain || metrics_hold(iterate, surveyed, options.kappa))) {
         iteration.reset();
         iterate.rebase(iterate.hidden(), surveyed.ranges);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "model/joint_law.hpp"
 
@@ -28,8 +29,8 @@ Matrix slopes_in_constants(const Equation& equation, const Values& constants, In
 }  // namespace
 
 LawBasis::LawBasis(const Equation& equation, const std::vector<HiddenLayer>& hidden, const Ranges& needed,
-                   kernels::Width width)
-    : LineBasis(equation, hidden, needed, width),
+                   kernels::Width width, const PlaneCounts& counts)
+    : LineBasis(equation, hidden, needed, width, counts),
       alphas_(equation),
       reactions_(reaction_matrix(equation)),
       share_(network_share(equation.problem().model)),
@@ -109,6 +110,28 @@ Matrix LawBasis::known(const Matrix& points, const Values& constants) const {
 Matrix LawBasis::known_slopes(const Matrix& points, const Values& constants) const {
   return slopes_in_constants(equation(), constants, points.rows() * equation().species(),
                              [&](const Values& moved) { return known(points, moved); });
+}
+
+double LawBasis::plane_error(const PlaneCounts& counts, const Values& constants) const {
+  if (inputs() != 2 || !equation().problem().model.known_law) return 0;
+  const auto law = [&](const Matrix& points) { return known(points, constants); };
+  return plane_errors(plane_over(ranges(), counts), inner_ranges(), law).sum();
+}
+
+PlaneCounts LawBasis::plane_for(const Values& constants) const {
+  constexpr double kEnough = 2e-4;
+  PlaneCounts best = plane_counts();
+  // A change costs a new basis, so it must gain much.
+  double least = plane_error(best, constants) / 3;
+  if (least < kEnough / 3) return best;
+  const int fewest = has_rigid_law(equation().problem().model) ? 8 : 16;
+  for (const auto& [many, few] : {kEvenPlane, {100, 20}, {128, 16}, {168, 12}, {256, 8}}) {
+    for (const PlaneCounts& counts : {PlaneCounts{many, few}, {few, many}}) {
+      const double error = few < fewest ? HUGE_VAL : plane_error(counts, constants);
+      if (error < least) std::tie(least, best) = std::pair{error, counts};
+    }
+  }
+  return best;
 }
 
 Matrix LawBasis::known_lines(const Matrix& values) const {

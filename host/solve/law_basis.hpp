@@ -28,7 +28,7 @@ class LawBasis : public LineBasis {
  public:
   LawBasis() = default;
   LawBasis(const Equation& equation, const std::vector<HiddenLayer>& hidden, const Ranges& needed,
-           kernels::Width width);
+           kernels::Width width, const PlaneCounts& counts = kEvenPlane);
 
   [[nodiscard]] const AlphaBasis& alphas() const { return alphas_; }
   [[nodiscard]] Index lines() const { return alphas_.size() * reactions_.rows(); }
@@ -49,6 +49,10 @@ class LawBasis : public LineBasis {
   /// constants, with one species after another.
   [[nodiscard]] Matrix known(const Matrix& points, const Values& constants) const;
   [[nodiscard]] Matrix known_slopes(const Matrix& points, const Values& constants) const;
+  /// The share of the known law that a plane of these knots misses, or zero where there is no such table.
+  [[nodiscard]] double plane_error(const PlaneCounts& counts, const Values& constants) const;
+  /// Its own knots, unless the known law needs more of them along one input and fewer along the other.
+  [[nodiscard]] PlaneCounts plane_for(const Values& constants) const;
   /// Values of the known law at `known_nodes()`, as lines.
   [[nodiscard]] const Matrix& known_nodes() const { return known_nodes_; }
   [[nodiscard]] Matrix known_lines(const Matrix& values) const;

@@ -11,9 +11,6 @@ namespace pdeid {
 namespace {
 
 constexpr double kMargin = 0.15;
-/// Along each input of a plane. Two species' knots then fit in a GPU's bins, and the table is still some
-/// times finer than the network.
-constexpr int kPlaneKnots = 40;
 
 double correlation(double order, double distance) {
   if (order == Smoothness::kGaussian) return std::exp(-distance * distance / 2);
@@ -60,8 +57,8 @@ Matrix spread_over(const Matrix& centred_points, const Ranges& ranges) {
 }  // namespace
 
 LineBasis::LineBasis(const Equation& equation, const std::vector<HiddenLayer>& hidden, const Ranges& needed,
-                     kernels::Width width)
-    : equation_(&equation), needed_(needed), ranges_(with_margins(needed, equation)) {
+                     kernels::Width width, const PlaneCounts& counts)
+    : equation_(&equation), needed_(needed), ranges_(with_margins(needed, equation)), plane_counts_(counts) {
   const bool single = width == kernels::Width::float32;
   const int units = hidden.back().width;
   if (!joint()) {
@@ -71,13 +68,13 @@ LineBasis::LineBasis(const Equation& equation, const std::vector<HiddenLayer>& h
     choose_knots(units, single ? 3e-7 : 1e-9);
     return;
   }
-  network_ = {units, ranges_};
+  network_ = {units, ranges_, equation.blind_directions()};
   // More of them lie near the edges, where a fit through even ones would swing.
   const Matrix even = scattered_points(std::max(512, 6 * units), inputs());
   nodes_ = spread_over((even.array() + (even.array() * (EIGEN_PI / 2)).sin()) / 2, ranges_);
   // Float32 cannot add up large weights of opposite signs, as the network's kernel would have to.
   whiten(inputs() > 2 && single ? 1e-9 : 1e-13);
-  grids_ = {KnotGrid(ranges_[0], kPlaneKnots), KnotGrid(ranges_[1], kPlaneKnots)};
+  grids_ = plane_over(ranges_, counts);
   if (inputs() == 2) {
     at_knots_ = at(plane());
     return;

@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "model/law.hpp"
+#include "model/plane.hpp"
 
 namespace pdeid {
 
@@ -16,6 +16,9 @@ struct Smoothness {
   auto operator<=>(const Smoothness&) const = default;
 };
 
+/// Two species' knots then fit in a GPU's bins, and the table is still some times finer than the network.
+constexpr PlaneCounts kEvenPlane{40, 40};
+
 /// Orthonormal coordinates for the functions that one output of a network can make over some ranges of its
 /// scaled inputs. Such a function is a line. A step in them is a step in function space, and its result is
 /// still the network. Points are the rows of a matrix.
@@ -25,7 +28,7 @@ class LineBasis {
   /// Covers `needed` and the pins, with a margin. A table matches the network about as well as `width`
   /// allows.
   LineBasis(const Equation& equation, const std::vector<HiddenLayer>& hidden, const Ranges& needed,
-            kernels::Width width);
+            kernels::Width width, const PlaneCounts& counts);
 
   [[nodiscard]] const Equation& equation() const { return *equation_; }
   [[nodiscard]] Index inputs() const { return std::ssize(ranges_); }
@@ -39,6 +42,8 @@ class LineBasis {
   /// The knots of the first input, and h there, which a joint law does not have.
   [[nodiscard]] const KnotGrid& grid() const { return grids_[0]; }
   [[nodiscard]] const Vector& sink() const { return sink_; }
+  /// For a law of two inputs.
+  [[nodiscard]] const PlaneCounts& plane_counts() const { return plane_counts_; }
   /// Of h - f, or with `change` of a change of that.
   [[nodiscard]] LawTable make_table(Backend& backend, bool change) const;
   /// The basis functions as a table's values: at its knots, or beyond two inputs as output layers.
@@ -82,7 +87,8 @@ class LineBasis {
   Matrix nodes_;
   Matrix at_nodes_;
   Matrix line_to_output_;
-  std::array<KnotGrid, 2> grids_;
+  PlaneCounts plane_counts_ = kEvenPlane;
+  Plane grids_;
   Matrix at_knots_;
   Vector sink_;
   mutable std::map<Smoothness, Matrix> processes_;

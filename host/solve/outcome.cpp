@@ -234,9 +234,19 @@ Result assemble(const Iterate& iterate, Outcome outcome) {
   check_range_condition(
       iterate, {equation.scaling().unscaled(range.lower), equation.scaling().unscaled(range.upper)}, result);
   if (const double error = law.error_of_known(surveyed); error > 0.005) {
+    summary.warnings.push_back(
+        fmt::format("The network follows the known law only to {:.1f}%, and the fit used the {}. A wider "
+                    "network would follow it better.",
+                    100 * error, basis.inputs() > 2 ? "network" : "law itself"));
+  }
+  if (equation.blind_directions().size() > 0) {
+    summary.warnings.emplace_back(
+        "The species keep to a linear relation, so the data show the law only there. It is taken to be the "
+        "same across the relation, which other starts would test.");
+  }
+  if (const double error = basis.plane_error(basis.plane_counts(), iterate.constants); error > 0.005) {
     summary.warnings.push_back(fmt::format(
-        "The network follows the known law only to {:.1f}%{}. A wider one would follow it better.",
-        100 * error, basis.inputs() > 2 ? ", and the fit used the network" : ""));
+        "The known law turns so sharply that the fit's table of it is {:.1f}% off.", 100 * error));
   }
   for (const Index k : iterate.equation().unknown_constants()) {
     const ConstantValue& constant = iterate.equation().constants()[k];

@@ -1,10 +1,12 @@
 #include "solve/setup.hpp"
 
 #include "model/validate.hpp"
+#include "model/validate_system.hpp"
 #include "solve/a_priori.hpp"
 #include "solve/counts.hpp"
 #include "solve/first_guess.hpp"
 #include "solve/late_start.hpp"
+#include "solve/relations.hpp"
 #include "solve/resources.hpp"
 #include "solve/screen.hpp"
 #include "solve/starts.hpp"
@@ -64,6 +66,7 @@ std::vector<Scaling> scalings_for(const Problem& problem, const std::vector<Movi
   for (std::size_t s = 0; s < scalings.size(); ++s) {
     Scaling& scaling = scalings[s];
     if (scalings.size() == 1 || scaling.range > 1e-9 * std::abs(scaling.offset)) continue;
+    validate_flat_start(problem, s);
     const Unknown bounds = state_bounds_of(problem, s);
     scaling.range =
         std::min(bounds.upper - bounds.lower, scaling.offset != 0 ? std::abs(scaling.offset) : widest);
@@ -130,6 +133,7 @@ Iterate& Setup::start() {
     scale_values(starts[m], scaling);
     schedules.push_back(first_schedule(equation_->trials()[m].times, options_.discretisation));
   }
+  equation_->set_blind_directions(linear_relations(*equation_, starts, samples_));
   // One step size serves all experiments in Landweber, so the others would stall beside a much heavier one.
   balance_noise(samples_, tikhonov ? kWidestNoiseRatio : 5);
   settle_rules(options_, equation_->has_joint_law(), std::sqrt(reference_variance(samples_)));

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "model/joint_law.hpp"
+
 namespace pdeid {
 namespace {
 
@@ -27,6 +29,25 @@ void warn_of_diffusions(const Iterate& iterate, const Matrix& covariance, Summar
       return;
     }
   }
+}
+
+/// A species that no experiment has data of, where other laws could make up for another course of it.
+const Species* loosely_hidden(const Problem& problem) {
+  const Model& model = problem.model;
+  if (has_rigid_law(model)) return nullptr;
+  const bool has_unknowns =
+      model.known_law &&
+      std::ranges::any_of(model.known_law->constants, [](const Constant& one) { return is_unknown(one); });
+  for (std::size_t s = 0; s < model.species.size(); ++s) {
+    bool hidden = true;
+    bool flat = true;
+    for (std::size_t m = s; m < problem.experiments.size(); m += model.species.size()) {
+      hidden = hidden && problem.experiments[m].data.empty();
+      flat = flat && std::holds_alternative<double>(initial_of(problem, m).term);
+    }
+    if (hidden && (is_learnt_freely(model, s) || (flat && has_unknowns))) return &model.species[s];
+  }
+  return nullptr;
 }
 
 std::string describe_residuals(const NoiseReport& noise, double unit) {
@@ -78,6 +99,14 @@ void judge(const Iterate& iterate, const Survey& survey, const NoiseReport& nois
     summary.explanation = "The fit stopped before it had converged. " + describe_residuals(noise, unit(0));
   }
   summary.converged = summary.stop_reason == StopReason::converged;
+  const Species* hidden = loosely_hidden(iterate.equation().problem());
+  if (hidden != nullptr && summary.verdict == Verdict::sound) {
+    summary.verdict = Verdict::unchecked;
+    summary.explanation += fmt::format(
+        " But {0} has no data, so other laws may fit as well, beyond the band. Give {0}'s law in full, or "
+        "data of it.",
+        hidden->name);
+  }
 
   if (outcome.covariance.size() > 0) warn_of_diffusions(iterate, outcome.covariance, summary);
   for (std::size_t m = 0; m < iterate.samples.size() && !noise.model_error; ++m) {

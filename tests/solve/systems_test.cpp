@@ -125,6 +125,59 @@ TEST_P(Systems, AKnownFormRecoversASpeciesWithoutData) {
   EXPECT_EQ(result.experiments[1].noise, 0);
 }
 
+TEST_P(Systems, AFlatSpeciesWithoutDataNeedsItsLaw) {
+  know_the_starts(truth_, problem_);
+  problem_.experiments[1].data.clear();
+  problem_.experiments[1].initial = 0.3;
+  EXPECT_THAT([&] { fit(problem_, defaults()); },
+              ThrowsMessage<InputError>(HasSubstr("b has no data and starts flat")));
+}
+
+TEST_P(Systems, ASpeciesWithoutDataOrLawIsNotVouchedFor) {
+  know_the_starts(truth_, problem_);
+  problem_.experiments[1].data.clear();
+  problem_.experiments[1].diffusion = truth_.diffusions[1];
+  const Summary summary = fit(problem_, defaults()).summary;
+  EXPECT_EQ(summary.verdict, Verdict::unchecked);
+  EXPECT_THAT(summary.explanation, HasSubstr("b has no data"));
+}
+
+TEST_P(Systems, SpeciesMayKeepToAConstantTotal) {
+  const auto infection = [](Span x, std::span<double> f) {
+    f[1] = 6 * x[0] * x[1] - 2 * x[1];
+    f[0] = -f[1];
+  };
+  const SystemTruth truth(infection, {0.004, 0.004}, {wave(0.7, -0.25, 3), wave(0.3, 0.25, 3)});
+  for (const unsigned seed : {1, 2, 3}) {
+    const Result result = fit(truth.observed(0.005, seed), defaults());
+    EXPECT_LT(truth.law_error(result.network), 0.03);
+    EXPECT_THAT(result.summary.warnings, testing::Contains(HasSubstr("linear relation")));
+  }
+}
+
+TEST_P(Systems, ACorrectionMayBeMostOfTheLaw) {
+  problem_.model.known_law = {
+      .corrected = true,
+      .evaluate_joint = [](Span x, Span /*constants*/, std::span<double> f) { f[1] = -x[1]; }};
+  EXPECT_LT(truth_.law_error(fit(problem_, defaults()).network), 0.02);
+}
+
+// The uptake has its pole 3% of the range below the lowest state.
+TEST_P(Systems, AKnownFormMayTurnSharply) {
+  const auto uptake = [](Span x, Span constants, std::span<double> f) {
+    f[0] = -constants[0] * x[0] * x[1] / (constants[1] + x[0]);
+    f[1] = -f[0] - 0.3 * x[1];
+  };
+  const SystemTruth truth([&](Span x, std::span<double> f) { uptake(x, std::array{1.5, 0.03}, f); },
+                          {0.01, 0.004}, {wave(0.6, 0.35, 2), wave(0.4, 0.3, 4)});
+  Problem problem = truth.observed(0.002);
+  problem.model.known_law = {.constants = {Unknown{.start = 1}, Unknown{.start = 0.1}},
+                             .evaluate_joint = uptake};
+  const Result result = fit(problem, defaults());
+  EXPECT_EQ(result.summary.verdict, Verdict::sound);
+  EXPECT_NEAR(result.shared.law_constants.at(1).value, 0.03, 0.003);
+}
+
 TEST_P(Systems, TheNetworkCorrectsAKnownFormOfThreeSpecies) {
   const SystemTruth truth = binding(0.3);
   Problem problem = truth.observed(0.003);
