@@ -347,7 +347,7 @@ Values spread(Backend& backend, int species, int levels, const Values& state, co
   const Reals mean(backend, pulls);
   const Reals gradient(backend, mean.size());
   kernels::ReactAdjoint<kForm> stage{
-      .terms = {.timeline = {.domain = partition, .runs = runs.data(), .levels = steps.data()},
+      .terms = {.timeline = {.domain = partition, .levels = steps.data(), .runs = runs.data()},
                 .species = species,
                 .inputs = species,
                 .layout = table.layout(),

@@ -6,6 +6,7 @@
 #include <map>
 #include <numeric>
 
+#include "model/plane.hpp"
 #include "tests/model/scene.hpp"
 
 namespace pdeid::test {
