@@ -1,5 +1,5 @@
-// The synthetic examples as they are shipped, against their [truth]. Each limit is about 1.5 times the
-// largest error over the seeds 1 to 8 of examples/make_data.py.
+// The synthetic examples as they are shipped, against their [truth]. The limits leave room for the
+// spread over the seeds of examples/make_data.py.
 
 #include <algorithm>
 
