@@ -66,6 +66,8 @@ Matrix linear_relations(const Equation& equation, const std::vector<Movie>& star
   const Spectrum spectrum =
       symmetric_spectrum(states.transpose() * states / static_cast<double>(states.rows()));
   for (const auto& direction : spectrum.vectors.colwise()) {
+    // Species that are seldom seen together may agree just there, so the starts must keep to it too.
+    if ((states * direction).norm() > 0.05 * std::sqrt(states.rows())) continue;
     if (!is_noise(here * direction, next * direction, direction.cwiseProduct(to_vector(noises)).norm()))
       continue;
     relations.conservativeResizeLike(Matrix::Zero(relations.rows(), relations.cols() + 1));
