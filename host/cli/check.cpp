@@ -40,7 +40,7 @@ void print_law(const Problem& problem) {
   const Model& model = problem.model;
   const std::optional<KnownLaw>& law = model.known_law;
   for (std::size_t s = 0; s < species.size(); ++s) {
-    const bool known = law && std::ranges::count(law->left_out, s) == 0;
+    const bool known = has_known_form(model, s);
     const char* form = known && law->corrected ? "a formula with a correction" : "a formula";
     fmt::print("  f{}({}): {}\n", species.size() > 1 ? "_" + species[s] : "", fmt::join(inputs, ", "),
                known ? form : "unknown");

@@ -10,6 +10,7 @@
 #include "io/result/forward_law.hpp"
 #include "io/result/forward_problem.hpp"
 #include "io/result/result_folder.hpp"
+#include "model/terms.hpp"
 #include "pdeid/pdeid.hpp"
 
 namespace pdeid::cli {
@@ -96,9 +97,7 @@ Status run_simulate(const Arguments& arguments) {
   if (!std::isfinite(arguments.noise) || arguments.noise < 0) io::reject("--noise must be zero or positive");
   const io::ProblemFile file = load_problem(arguments, io::Purpose::simulate);
   const Problem& problem = file.problem;
-  const auto& known_law = problem.model.known_law;
-  const bool law_in_file =
-      arguments.reactions.empty() && known_law && !known_law->corrected && known_law->left_out.empty();
+  const bool law_in_file = arguments.reactions.empty() && has_rigid_law(problem.model);
   const bool learnt_law = arguments.reactions.empty() && !law_in_file;
   if (learnt_law && arguments.from.empty())
     io::reject("there is no law to simulate: give --from a result, --reaction, or \"reaction\" in [model]{}",

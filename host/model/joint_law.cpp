@@ -22,10 +22,6 @@ Matrix directions(const Equation& equation, const std::vector<Values>& rows, dou
   return sum;
 }
 
-bool is_left_out(const KnownLaw& law, std::size_t species) {
-  return std::ranges::count(law.left_out, species) > 0;
-}
-
 }  // namespace
 
 std::vector<Scaling> input_scalings(const Equation& equation, std::vector<Scaling> scalings) {
@@ -58,7 +54,7 @@ Matrix reaction_matrix(const Equation& equation) {
   }
   Matrix rows(0, species);
   for (Index s = 0; s < species; ++s) {
-    const bool corrected = network_share(model) == 1 && model.known_law && !is_left_out(*model.known_law, s);
+    const bool corrected = network_share(model) == 1 && has_known_form(model, s);
     if (corrected && !model.known_law->corrected) continue;
     rows.conservativeResize(rows.rows() + 1, species);
     rows.bottomRows(1) = (corrected ? kCorrection : 1) * Vector::Unit(species, s).transpose();
@@ -70,7 +66,7 @@ bool is_learnt_freely(const Model& model, std::size_t species) {
   if (!model.stoichiometry.empty()) return false;
   if (std::ranges::any_of(model.conserved, [&](const Values& sum) { return sum[species] != 0; }))
     return false;
-  return !model.known_law || model.known_law->corrected || is_left_out(*model.known_law, species);
+  return !has_known_form(model, species) || model.known_law->corrected;
 }
 
 Matrix joint_values(const Equation& equation, const JointLaw& law, const Matrix& points, const Vector& centre,

@@ -2,6 +2,8 @@
 
 // Which of a problem's terms holds for one of its entries: the entry's own, its species', or the model's.
 
+#include <algorithm>
+
 #include "pdeid/problem.hpp"
 
 namespace pdeid {
@@ -52,6 +54,11 @@ inline Unknown state_bounds_of(const Problem& problem, std::size_t entry) {
 
 /// For messages: "experiment 2", or "v in experiment 2".
 std::string entry_name(const Problem& problem, std::size_t entry);
+
+/// Whether a known form gives this species' f, perhaps but for a correction.
+inline bool has_known_form(const Model& model, std::size_t species) {
+  return model.known_law && std::ranges::count(model.known_law->left_out, species) == 0;
+}
 
 /// Whether a known form is the whole law.
 inline bool has_rigid_law(const Model& model) {

@@ -140,8 +140,7 @@ void validate_system(const Problem& problem) {
 
 void validate_flat_start(const Problem& problem, std::size_t species) {
   const Model& model = problem.model;
-  const bool has_form = model.known_law && std::ranges::count(model.known_law->left_out, species) == 0;
-  bool scaled = has_form || !is_learnt_freely(model, species);
+  bool scaled = has_known_form(model, species) || !is_learnt_freely(model, species);
   for (const Axis& axis : problem.axes)
     scaled = scaled || axis.low.value_of(species) != nullptr || axis.high.value_of(species) != nullptr;
   for (std::size_t entry = 0; entry < problem.experiments.size(); ++entry) {

@@ -11,7 +11,7 @@ std::vector<int> unseen_species(const Equation& raw, int first) {
   const Problem& problem = raw.problem();
   std::vector<int> unseen;
   for (int s = 0; s < raw.species(); ++s) {
-    bool seen = std::ranges::count(problem.model.known_law->left_out, s) > 0;
+    bool seen = !has_known_form(problem.model, s);
     for (int m = first; m < first + raw.species(); ++m)
       seen = seen || (!problem.experiments[m].data.empty() && raw.trials()[m].seen[s] != 0);
     if (!seen) unseen.push_back(s);
