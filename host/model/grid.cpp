@@ -23,6 +23,29 @@ bool has_zero_flux(const Face& face) {
   return sets_flux && face.transfer == 0 && has_zero_datum(face);
 }
 
+/// From the fastest. A face that the domain does not reach bounds nothing, so it is closed like the walls.
+std::vector<Axis> effective_axes(const Problem& problem) {
+  std::vector<Axis> axes(problem.axes.rbegin(), problem.axes.rend());
+  if (!problem.domain) return axes;
+  const Values& inside = problem.domain->values;
+  std::size_t stride = 1;
+  for (Axis& axis : axes) {
+    const auto reaches = [&](std::size_t layer) {
+      for (std::size_t row = layer * stride; row < inside.size(); row += axis.size * stride) {
+        if (std::any_of(&inside[row], &inside[row] + stride, [](double mark) { return mark != 0; }))
+          return true;
+      }
+      return false;
+    };
+    if (axis.low.kind != Boundary::periodic) {
+      if (!reaches(0)) axis.low = {};
+      if (!reaches(axis.size - 1)) axis.high = {};
+    }
+    stride *= axis.size;
+  }
+  return axes;
+}
+
 /// With uniform c and φ and nothing that carries u one way, the equation carries the symmetry of a zero-flux
 /// face to all orders.
 bool has_uniform_coefficients(const Problem& problem) {
@@ -97,7 +120,7 @@ Index refined_size(const Axis& axis, int refine) {
 }
 
 Grid::Grid(const Problem& problem, const Discretisation& discretisation)
-    : axes_(problem.axes.rbegin(), problem.axes.rend()), refine_(discretisation.refine), length_(0) {
+    : axes_(effective_axes(problem)), refine_(discretisation.refine), length_(0) {
   // The fourth-order closure rests on five nodes at each end.
   constexpr int kShortestForOrderFour = 7;
   for (const Axis& axis : axes_) length_ = std::max(length_, axis.last - axis.first);

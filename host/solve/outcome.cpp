@@ -32,6 +32,13 @@ void clear_outside(const Grid& grid, Values& values) {
   });
 }
 
+/// Asking for it gives the same differences along every axis again.
+int highest_order(const Grid& grid) {
+  int order = 0;
+  for (int a = 0; a < grid.dimensions(); ++a) order = std::max(order, grid.line(a).order);
+  return order;
+}
+
 Estimates& scope(Result& result, bool shared, int experiment) {
   if (!shared) return result.experiments[experiment].own;
   return result.species.empty() ? result.shared : result.species[experiment % result.species.size()];
@@ -258,6 +265,7 @@ Result assemble(const Iterate& iterate, Outcome outcome) {
   }
   summary.operator_applications = iterate.applications;
   summary.settings.network = iterate.hidden();
+  summary.settings.discretisation.order = highest_order(equation.grid());
   summary.settings.kappa = iterate.op().metrics().front().kappa;
   summary.settings.progress = nullptr;
   summary.settings.checkpoints = {};

@@ -185,6 +185,35 @@ TEST_P(Geometry, ACylinderIsRecovered) {
   expect_recovered(problem, Method::tikhonov, 0.03);
 }
 
+TEST_P(Geometry, FacesThatADomainDoesNotReachDoNotMatter) {
+  constexpr int kSide = 16;
+  Problem problem = Truth({.shape = {kSide, kSide}, .frames = 5}).observed(0.01);
+  Options options = defaults();
+  options.max_iterations = 2;
+  const auto fit_within = [&](double centre, const Face& face) {
+    problem.domain = Array{.shape = {kSide, kSide}};
+    for (int i = 0; i < kSide; ++i) {
+      for (int j = 0; j < kSide; ++j)
+        problem.domain->values.push_back(std::hypot(i - 7.5, j - centre) < 6 ? 1 : 0);
+    }
+    for (Axis& axis : problem.axes) {
+      axis.low = axis.high = face;
+      axis.centering = Centering::node;
+    }
+    return fit(problem, options);
+  };
+  const Result closed = fit_within(7.5, {});
+  EXPECT_EQ(closed.summary.settings.discretisation.order, 6);
+  for (const Face& face :
+       {Face{Boundary::dirichlet}, Face{Boundary::dirichlet, 0.7}, Face{Boundary::robin, 0.1, 2}}) {
+    const Result result = fit_within(7.5, face);
+    EXPECT_EQ(result.reaction.f, closed.reaction.f);
+    EXPECT_EQ(result.summary.settings.discretisation.order, 6);
+  }
+  // This one meets a face, and its wall cuts through the nodes that the face's condition rests on.
+  EXPECT_EQ(fit_within(2, {Boundary::dirichlet}).summary.settings.discretisation.order, 2);
+}
+
 TEST(BadGeometry, NamesTheCause) {
   const auto expect_refused = [](const char* cause, const std::vector<Axis>& axes) {
     const Problem problem{
