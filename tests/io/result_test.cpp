@@ -100,6 +100,16 @@ TEST_F(ResultFolder, AResultWithNanLeavesTheEarlierOneWhole) {
   EXPECT_FALSE(std::filesystem::exists(folder / "new"));
 }
 
+TEST_F(ResultFolder, SparesAFileThatTheDiskTakesForOneOfOurs) {
+  save("Source.npy", counting({4}));
+  if (!std::filesystem::exists(folder / "source.npy")) {
+    EXPECT_NO_THROW(store("."));
+    // A second name imitates a disk that ignores case.
+    std::filesystem::create_hard_link(folder / "Source.npy", folder / "sOURCE.NPY");
+  }
+  EXPECT_THAT(refusal([&] { store("."); }), HasSubstr("has the name of a result file"));
+}
+
 TEST_F(ResultFolder, RefusesAFolderThatIsNotOursToWrite) {
   EXPECT_THAT(refusal([&] { store("u.npy/out"); }), HasSubstr("cannot write a result here"));
   save("source.npy", counting({4}));

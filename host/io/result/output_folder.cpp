@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cerrno>
 #include <cmath>
 #include <fstream>
@@ -42,6 +43,15 @@ void write_stream(const fs::path& path, const std::function<void(std::ostream&)>
   if (!stream) fail_to_write(path, errno);
 }
 
+bool answers_to_other_case(const fs::path& file) {
+  std::string name = file.filename();
+  for (char& letter : name) {
+    const int code = static_cast<unsigned char>(letter);
+    letter = static_cast<char>(std::islower(code) != 0 ? std::toupper(code) : std::tolower(code));
+  }
+  return fs::exists(fs::symlink_status(file.parent_path() / name));
+}
+
 }  // namespace
 
 OutputFolder::OutputFolder(fs::path path, std::string command, const std::string& name_pattern)
@@ -73,12 +83,15 @@ void OutputFolder::read_list(const std::string& name_pattern) {
   std::set<std::string> listed;
   for (std::string name; list >> name;) listed.insert(name);
   const std::regex ours(name_pattern);
+  const std::regex ours_in_any_case(name_pattern, std::regex::icase);
   for (const auto& entry : fs::directory_iterator(path_)) {
     const std::string name = entry.path().filename();
     if (listed.contains(name) && earlier_command != command_)
       reject("{}: holds the output of \"pdeid {}\"; choose another folder", path_.string(), earlier_command);
+    const bool in_the_way = std::regex_match(name, ours) ||
+                            (std::regex_match(name, ours_in_any_case) && answers_to_other_case(entry));
     // The earlier run may have had other species.
-    if (!listed.contains(name) && !std::regex_match(name, ours)) continue;
+    if (!listed.contains(name) && !in_the_way) continue;
     if (!listed.contains(name) || entry.is_directory())
       reject(
           "{}: has the name of a result file, but pdeid did not write it; move it, or choose another folder",
