@@ -37,7 +37,9 @@ Result fit(const Problem& problem, const Options& options) {
 }
 
 std::int64_t check(const Problem& problem, const Options& options) {
-  return static_cast<std::int64_t>(Setup(problem, options).bytes_needed());
+  Setup setup(problem, options);
+  setup.pose_equation();
+  return static_cast<std::int64_t>(setup.bytes_needed());
 }
 
 }  // namespace pdeid

@@ -116,19 +116,23 @@ double Setup::seconds() const {
   return std::chrono::duration<double>(Clock::now() - began_).count();
 }
 
-Iterate& Setup::start() {
-  const bool tikhonov = options_.method == Method::tikhonov;
+std::vector<Movie> Setup::pose_equation() {
   const bool robust =
       options_.noise_model == NoiseModel::automatic || options_.noise_model == NoiseModel::robust;
   std::vector<Movie> starts = make_starts(problem_, options_.discretisation, robust, samples_);
   Grid grid(problem_, options_.discretisation);
   const std::vector<Scaling> scalings = scalings_for(problem_, starts, samples_);
-  equation_.emplace(problem_, std::move(grid), scalings.front(), !tikhonov,
+  equation_.emplace(problem_, std::move(grid), scalings.front(), options_.method != Method::tikhonov,
                     std::vector(scalings.begin() + 1, scalings.end()));
+  return starts;
+}
 
+Iterate& Setup::start() {
+  const bool tikhonov = options_.method == Method::tikhonov;
+  std::vector<Movie> starts = pose_equation();
   std::vector<Schedule> schedules;
   for (std::size_t m = 0; m < samples_.size(); ++m) {
-    const Scaling& scaling = scalings[m % scalings.size()];
+    const Scaling& scaling = equation_->scaling(static_cast<int>(m));
     samples_[m].scale(scaling);
     scale_values(starts[m], scaling);
     schedules.push_back(first_schedule(equation_->trials()[m].times, options_.discretisation));

@@ -22,7 +22,10 @@ class Setup {
   [[nodiscard]] double bytes_needed() const { return bytes_needed_; }
   /// The time since the checks began, less what the device took to start.
   [[nodiscard]] double seconds() const;
-  /// Builds the start. Call it once.
+  /// The part of `start` that needs no back end, and may still refuse the problem. Returns the unscaled
+  /// starts.
+  std::vector<Movie> pose_equation();
+  /// Builds the start. Call it once, in place of the above.
   Iterate& start();
 
  private:

@@ -131,6 +131,8 @@ TEST_P(Systems, AFlatSpeciesWithoutDataNeedsItsLaw) {
   problem_.experiments[1].initial = 0.3;
   EXPECT_THAT([&] { fit(problem_, defaults()); },
               ThrowsMessage<InputError>(HasSubstr("b has no data and starts flat")));
+  EXPECT_THAT([&] { check(problem_, defaults()); },
+              ThrowsMessage<InputError>(HasSubstr("b has no data and starts flat")));
 }
 
 TEST_P(Systems, ASpeciesWithoutDataOrLawIsNotVouchedFor) {
