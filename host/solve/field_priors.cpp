@@ -171,8 +171,10 @@ void FieldPriors::weigh(Entry& entry, const Survey& survey) const {
   entry.drag = 0;
   entry.information = entry.penalty = Values(spectrum.size(), 0.0);
   for (std::size_t k = 0; k < spectrum.size(); ++k) {
-    if (live_modes(entry)[k] == 0) continue;
-    entry.information[k] = information[band_of(spectrum[k])];
+    // The profile of a free face takes no penalty of its own, but the preconditioner must know its roughness.
+    const bool profile = entry.field == kernels::kNone && iterate_.op().space().free_modes[k] > 0;
+    if (live_modes(entry)[k] == 0 && !profile) continue;
+    entry.information[k] = live_modes(entry)[k] * information[band_of(spectrum[k])];
     const double strongest =
         kStrongestPenalty *
         (entry.role == Role::initial ? std::max(frame_weight, entry.information[k]) : information[0]);
@@ -182,7 +184,7 @@ void FieldPriors::weigh(Entry& entry, const Survey& survey) const {
         entry.role != Role::initial &&
         (is_sobolev(entry.norm) || is_bounded(*iterate_.equation().fields()[entry.field].unknown));
     if (spectrum[k] > 0 || on_mean) entry.penalty[k] = entry.given ? penalty : std::min(penalty, strongest);
-    if (entry.role != Role::initial || spectrum[k] == 0) continue;
+    if (entry.role != Role::initial || spectrum[k] == 0 || profile) continue;
     // The expected slope of the mode's cost: from the noise that it fits, and from the signal that it
     // shrinks.
     const int band = band_of(spectrum[k]);

@@ -174,9 +174,16 @@ double sum_over_sheets(const Samples& samples, const Gaussian& gaussian, std::sp
   return sum;
 }
 
+/// Wide kernels are dear. Only a long, thin grid needs them: the slopes of its noise would swamp those of the
+/// state, and the first D would be far too small.
+double widest_kernel(const Movie& movie) {
+  const auto longest = static_cast<double>(*std::max_element(movie.shape.begin() + 1, movie.shape.end()));
+  return std::max(8.0, longest / 128 * std::sqrt(longest / static_cast<double>(movie.frame_size())));
+}
+
 /// Widens the kernel, on a few frames, while Stein's estimate of the smoothed frames' error falls.
 double choose_width(const Samples& samples, const std::vector<Axis>& axes) {
-  constexpr std::array kWidths{0.0, 0.5, 0.7, 1.0, 1.4, 2.0, 2.8, 4.0, 5.6, 8.0};
+  constexpr std::array kWidths{0.0, 0.5, 0.7, 1.0, 1.4, 2.0, 2.8, 4.0, 5.6, 8.0, 16.0, 32.0, 64.0};
   const Index size = samples.data.frame_size();
   const Index wanted = std::min<Index>(std::max<Index>(kEnoughSamples / 8 / size, 2), samples.data.frames());
   std::vector<Index> frames(wanted);
@@ -194,6 +201,7 @@ double choose_width(const Samples& samples, const std::vector<Axis>& axes) {
   double best_risk = std::numeric_limits<double>::infinity();
   double best_width = 0;
   for (const double width : kWidths) {
+    if (width > widest_kernel(samples.data)) break;
     const double risk = sum_over_sheets(samples, Gaussian(samples.data, width, axes), frames,
                                         sampling_step(wanted * size), risk_of);
     if (!(risk < best_risk)) break;
