@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include <memory>
-#include <numeric>
 
 #include "model/equation.hpp"
 #include "model/view.hpp"
@@ -57,16 +56,18 @@ Strand Movie::strand(int axis, Index which) const {
 }
 
 void LagProducts::add(const Movie& movie, int axis) {
-  Values line(movie.shape[axis]);
-  Values seen(line.size());
+  Vector line(movie.shape[axis]);
+  Vector seen(line.size());
   movie.sample_strands(axis, [&](const Strand& strand) {
     for (Index i = 0; i < strand.size; ++i) {
       seen[i] = std::isnan(movie.values[strand[i]]) ? 0 : 1;
       line[i] = seen[i] > 0 ? movie.values[strand[i]] : 0;
     }
+    const bool whole = seen.minCoeff() > 0;
     for (int lag = 0; lag <= lags() && lag < strand.size; ++lag) {
-      products_[lag] += std::transform_reduce(line.begin() + lag, line.end(), line.begin(), 0.0);
-      pairs_[lag] += std::transform_reduce(seen.begin() + lag, seen.end(), seen.begin(), 0.0);
+      const Index count = strand.size - lag;
+      products_[lag] += line.tail(count).dot(line.head(count));
+      pairs_[lag] += whole ? static_cast<double>(count) : seen.tail(count).dot(seen.head(count));
     }
   });
 }
