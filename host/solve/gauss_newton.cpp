@@ -221,6 +221,7 @@ void GaussNewton::step(Goal goal) {
   equations_->precondition_for(survey_);
   const double predicted = equations_->solve(0.03 * sufficient, goal == Goal::valley ? 60 : 400);
   const double share = search_line(predicted);
+  equations_->end_search();
   // Close to the minimum, a step that had to be shortened overshot, and its prediction with it.
   const bool settled = std::max(share, 0.1) * predicted < sufficient;
   const Costs after = equations_->costs();

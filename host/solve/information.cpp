@@ -1,5 +1,7 @@
 #include "solve/information.hpp"
 
+#include "solve/resources.hpp"
+
 namespace pdeid {
 
 Information::Information(const Iterate& iterate)
@@ -30,18 +32,27 @@ void Information::update_products(Index j) {
   for (Index i = 0; i < count; ++i) products_(i, j) = products_(j, i) = sketches_[i].dot(sketches_[j]);
 }
 
+/// The fields only speed the solves up, and the first few do the most. Those of the constants and three of
+/// the law are worth some more memory than is spare, and so are all of a law with several lines.
+Index Information::most_fields(Index bytes_each) const {
+  constexpr Index kAmpleBytes = Index{1} << 28;
+  const Index ample = std::max<Index>(kAmpleBytes / bytes_each, 3);
+  const bool single = iterate_.basis().lines() == 1 && !iterate_.basis().joint();
+  return std::max(spare_vectors(iterate_.op()), single ? std::min(unknown_count() + 3, ample) : ample);
+}
+
 void Information::add(NormalEquations& equations, const NoiseReport& noise, const Vector& law,
                       const Vector& constant, double prior) {
   sketches_.push_back(equations.follow(law, constant, prior));
   update_products(std::ssize(sketches_) - 1);
   inflations_.push_back(noise.inflation(iterate_, equations.step().fields, false));
 
-  // The fields only speed the solves up, so on a large grid they may take little more memory.
-  constexpr Index kFreeBytes = Index{1} << 28;
   const Reals& followed = equations.step().fields;
   const auto bytes = followed.size() * static_cast<Index>(iterate_.backend().real_bytes());
-  keeps_fields_ = keeps_fields_ && std::ssize(sketches_) * bytes <= std::max(3 * bytes, kFreeBytes) &&
-                  std::ssize(sketches_) * bytes < iterate_.backend().free_bytes() / 4;
+  const Index count = std::ssize(sketches_);
+  // They get a third of the memory that was free without them.
+  keeps_fields_ = keeps_fields_ && count <= most_fields(bytes) &&
+                  3 * count * bytes < iterate_.backend().free_bytes() + (count - 1) * bytes;
   if (keeps_fields_) fields_.emplace_back(iterate_.op().make_vector()).copy_from(followed);
 }
 
@@ -57,6 +68,8 @@ double Information::softening() const {
 bool Information::measure(NormalEquations& equations, const NoiseReport& noise, Index count,
                           double variance) {
   const std::size_t before = sketches_.size();
+  // Those of an earlier measurement make room.
+  if (before == 0) equations.set_valleys({});
   const Vector no_constant = Vector::Zero(std::ssize(iterate_.constants));
   for (Index j = std::ssize(sketches_); j < unknown_count(); ++j) {
     add(equations, noise, Vector::Zero(changes_.rows()), Vector::Unit(no_constant.size(), unknown_[j]),

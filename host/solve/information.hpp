@@ -41,6 +41,7 @@ class Information {
 
  private:
   [[nodiscard]] Index unknown_count() const { return std::ssize(unknown_); }
+  [[nodiscard]] Index most_fields(Index bytes_each) const;
   [[nodiscard]] double softening() const;
   [[nodiscard]] Matrix all_amounts() const;
   [[nodiscard]] Matrix gram(Index count, double unmeasured) const;

@@ -22,10 +22,9 @@ NormalEquations::NormalEquations(Iterate& iterate)
       regulariser_(iterate),
       constants_(backend_, iterate.constants.size()),
       constant_changes_(backend_, iterate.constants.size()),
-      sum_(backend_, 1),
       offset_(op_.make_vector()) {
   if (iterate.equation().has_unknown_diffusion()) diffusion_term_ = op_.make_vector();
-  for (Unknowns* vector : {&remainder_, &step_, &search_, &origin_, &heading_}) {
+  for (Unknowns* vector : {&remainder_, &step_, &search_}) {
     vector->fields = op_.make_vector();
   }
   product_.fields = op_.scratch();
@@ -168,29 +167,29 @@ Direction NormalEquations::direction(Field fields, const Vector& law, const Vect
   return {.fields = fields, .diffusion = constant_changes_.data(), .table = table_change_.table()};
 }
 
-/// Goes on from the residual to half the gradient of all terms but the law's penalty. Returns their sum.
-double NormalEquations::differentiate(Field varied, bool linear, Unknowns& out, Vector& law_gradient) {
+/// Goes on from the residual, or from its linearisation in a direction, to half the gradient of the
+/// operator's terms.
+Costs NormalEquations::differentiate(Field direction, Unknowns& out, Vector& law_gradient) {
   // The line search compares costs to more digits than TF32 has; conjugate gradients do without them.
-  op_.weigh(linear ? Weighing::fast : Weighing::exact);
-  op_.adjoint(point(), {.fields = out.fields, .knots = knot_gradient_.data()}, linear ? varied : Field{});
+  op_.weigh(direction ? Weighing::fast : Weighing::exact);
+  op_.adjoint(point(), {.fields = out.fields, .knots = knot_gradient_.data()}, direction);
   ++iterate_.applications;
-  const double penalty = regulariser_.differentiate(linear ? varied : Field{}, out.fields);
-  const Costs costs = op_.costs();
-  if (!linear) costs_ = costs;
+  Costs costs = op_.costs();
   const Vector through_table =
       -iterate_.basis().pull_back(iterate_.law, iterate_.constants, to_vector(knot_gradient_.read()));
   law_gradient = through_table.head(iterate_.law.size());
   out.scalars.resize(law_size() + constant_count());
   out.scalars << prior_.factor.transpose() * law_gradient,
       to_vector(costs.diffusion_gradient) + through_table.tail(constant_count());
-  return costs.total() + penalty;
+  return costs;
 }
 
 double NormalEquations::evaluate() {
   table_.set(iterate_.law_at_knots());
   constants_.write(iterate_.constants);
   op_.residual(point());
-  double cost = differentiate(iterate_.unknowns(), false, remainder_, law_remainder_);
+  costs_ = differentiate({}, remainder_, law_remainder_);
+  double cost = costs_.total() + regulariser_.differentiate({}, remainder_.fields);
   remainder_.scalars.head(law_size()) += variance_ * whitened_;
   const Vector constants = to_vector(iterate_.constants);
   remainder_.scalars.tail(constant_count()) += prior_weights().cwiseProduct(constants);
@@ -201,7 +200,7 @@ double NormalEquations::evaluate() {
     cost += barrier.weight * (share - 1 - std::log(share));
     remainder_.scalars(law_size() + barrier.diffusion) += barrier.weight * (share - 1) / (2 * value);
   }
-  return cost + add_factor_barriers();
+  return cost_ = cost + add_factor_barriers();
 }
 
 double NormalEquations::add_factor_barriers() {
@@ -226,7 +225,8 @@ void NormalEquations::multiply(const Unknowns& in, Unknowns& out) {
   const auto law = in.scalars.head(law_size());
   const auto constants = in.scalars.tail(constant_count());
   op_.linearised(point(), direction(in.fields, prior_.factor * law, constants));
-  differentiate(in.fields, true, out, law_product_);
+  differentiate(in.fields, out, law_product_);
+  regulariser_.multiply(in.fields, out.fields);
   out.scalars.head(law_size()) += variance_ * law;
   out.scalars.tail(constant_count()) += damping().cwiseProduct(constants);
   if (factor_curvature_.size() > 0) out.scalars.tail(constant_count()) += factor_curvature_ * constants;
@@ -237,26 +237,40 @@ void NormalEquations::multiply_fields(const Direction& change, Unknowns& out) {
   op_.weigh(Weighing::fast);
   op_.adjoint(point(), {.fields = out.fields}, change.fields);
   ++iterate_.applications;
-  regulariser_.differentiate(change.fields, out.fields);
+  regulariser_.multiply(change.fields, out.fields);
   out.scalars = Vector::Zero(law_size() + constant_count());
   law_product_ = Vector::Zero(iterate_.law.size());
 }
 
-void NormalEquations::precondition(const Unknowns& in, Unknowns& out, bool with_scalars) {
-  op_.riesz(in.fields, out.fields);
-  regulariser_.precondition(in.fields, out.fields);
-  out.scalars = Vector::Zero(in.scalars.size());
-  if (!with_scalars) return;
-  Vector pulls(valley_amounts_.rows());
-  for (Index j = 0; j < pulls.size(); ++j) pulls(j) = dot({valleys_.fields[j], {}}, {in.fields, {}});
-  out.scalars = scalar_inverse_ * (in.scalars + valley_amounts_.transpose() * pulls);
-  add_valleys(valley_amounts_ * out.scalars, out.fields);
+NormalEquations::Preconditioned NormalEquations::precondition(bool with_scalars, bool after_product) {
+  op_.riesz(remainder_.fields, preconditioned_.fields);
+  regulariser_.precondition(remainder_.fields, preconditioned_.fields);
+  const Index valleys = with_scalars ? valley_amounts_.rows() : 0;
+  std::vector<std::pair<Field, Field>> pairs;
+  for (Index j = 0; j < valleys; ++j) pairs.emplace_back(valleys_.fields[j], remainder_.fields);
+  pairs.emplace_back(preconditioned_.fields, remainder_.fields);
+  if (after_product) pairs.emplace_back(preconditioned_.fields, product_.fields);
+  const Vector sums = dots(pairs);
+
+  Preconditioned result{
+      .pulls = sums.head(valleys), .size = sums(valleys), .overlap = after_product ? sums(valleys + 1) : 0};
+  preconditioned_.scalars = Vector::Zero(remainder_.scalars.size());
+  if (!with_scalars) return result;
+  const Vector pull = remainder_.scalars + valley_amounts_.transpose() * result.pulls;
+  preconditioned_.scalars = scalar_inverse_ * pull;
+  result.amounts = valley_amounts_ * preconditioned_.scalars;
+  result.size += pull.dot(preconditioned_.scalars);
+  if (after_product) result.overlap += preconditioned_.scalars.dot(product_.scalars);
+  return result;
 }
 
-double NormalEquations::dot(const Unknowns& x, const Unknowns& y) const {
-  backend_.run(
-      kernels::Product{.domain = op_.vector_domain(), .x = x.fields, .y = y.fields, .sums = sum_.data()});
-  return sum_.read()[0] + x.scalars.dot(y.scalars);
+/// All in one download, since each makes the host wait for a GPU.
+Vector NormalEquations::dots(const std::vector<std::pair<Field, Field>>& pairs) {
+  if (sums_.size() < pairs.size()) sums_ = {backend_, pairs.size()};
+  double* sum = sums_.data();
+  for (const auto& [x, y] : pairs)
+    backend_.run(kernels::Product{.domain = op_.vector_domain(), .x = x, .y = y, .sums = sum++});
+  return to_vector(sums_.read()).head(std::ssize(pairs));
 }
 
 /// out = a x + b y.
@@ -272,7 +286,8 @@ void NormalEquations::combine(double a, const Unknowns& x, double b, Unknowns& y
 
 /// Solves H step = -remainder. The new direction is made conjugate to the last explicitly, which tolerates a
 /// preconditioner that rounds to TF32. `finished` sees the gain of each step so far, and the share of the
-/// preconditioned residual's square that is left.
+/// preconditioned residual's square that is left. It is first asked with all of that left, which often spares
+/// the last preconditioning.
 template <class Finished>
 double NormalEquations::conjugate_gradients(Moves moves, Finished finished) {
   for (Unknowns* vector : {&step_, &search_}) {
@@ -285,16 +300,21 @@ double NormalEquations::conjugate_gradients(Moves moves, Finished finished) {
   Values gains;
   double first_size = 0;
   double curvature = 0;
-  while (std::ssize(gains) < kMostInnerSteps) {
-    precondition(remainder_, preconditioned_, moves == Moves::all);
-    const double size = dot(remainder_, preconditioned_);
+  double length = 0;
+  Vector last_pulls;
+  while (gains.empty() || (std::ssize(gains) < kMostInnerSteps && !finished(gains, 1))) {
+    const auto [amounts, pulls, size, overlap] = precondition(moves == Moves::all, !gains.empty());
     if (gains.empty()) first_size = size;
     if (!(size > 0) || (!gains.empty() && finished(gains, size / first_size))) break;
-    combine(-1, preconditioned_, gains.empty() ? 0 : dot(preconditioned_, product_) / curvature, search_);
+    // The last product is what moved the remainder, so the pulls' change gives its overlap with the valleys.
+    const double kept = gains.empty() ? 0 : (overlap + amounts.dot(pulls - last_pulls) / length) / curvature;
+    last_pulls = pulls;
+    combine(-1, preconditioned_, kept, search_);
+    add_valleys(-amounts, search_.fields);
     moves == Moves::fields ? multiply_fields(alone, product_) : multiply(search_, product_);
-    curvature = dot(search_, product_);
+    curvature = dots({{search_.fields, product_.fields}})(0) + search_.scalars.dot(product_.scalars);
     if (!(curvature > 0)) break;
-    const double length = size / curvature;
+    length = size / curvature;
     combine(length, search_, 1, step_);
     combine(length, product_, 1, remainder_);
     law_remainder_ += length * law_product_;
@@ -343,15 +363,20 @@ double NormalEquations::longest_share() const {
 }
 
 void NormalEquations::begin_search() {
-  origin_.fields.copy_from(iterate_.unknowns());
-  origin_.scalars.resize(step_.scalars.size());
-  origin_.scalars << whitened_, to_vector(iterate_.constants);
-  std::swap(heading_, step_);
+  search_.fields.copy_from(iterate_.unknowns());
+  search_line_ = {.origin = Vector(step_.scalars.size()), .heading = step_.scalars};
+  search_line_->origin << whitened_, to_vector(iterate_.constants);
 }
 
 void NormalEquations::move(double share) {
-  combine_fields(share, heading_.fields, 1, origin_.fields, iterate_.unknowns());
-  const Vector scalars = origin_.scalars + share * heading_.scalars;
+  auto& [origin, heading, parked] = search_line_.value();
+  if (!parked.empty()) {
+    upload(backend_, parked[0], search_.fields);
+    upload(backend_, parked[1], step_.fields);
+    parked.clear();
+  }
+  combine_fields(share, step_.fields, 1, search_.fields, iterate_.unknowns());
+  const Vector scalars = origin + share * heading;
   whitened_ = scalars.head(law_size());
   iterate_.law = prior_.mean + prior_.factor * whitened_;
   for (Index d = 0; d < constant_count(); ++d) {
@@ -361,11 +386,18 @@ void NormalEquations::move(double share) {
 }
 
 void NormalEquations::correct() {
+  if (search_line_ && search_line_->parked.empty()) {
+    for (const Reals& fields : {search_.fields, step_.fields})
+      search_line_->parked.push_back(download(backend_, fields));
+  }
   conjugate_gradients(Moves::fields, [](const Values& gains, double /*left*/) {
     return gains.size() >= 30 || (gains.size() > 2 && recent(gains, 2) < 0.01 * recent(gains, gains.size()));
   });
-  const Field unknowns = iterate_.unknowns();
-  combine_fields(1, step_.fields, 1, unknowns, unknowns);
+  add_step(1);
+}
+
+void NormalEquations::add_step(double share) const {
+  combine_fields(share, step_.fields, 1, iterate_.unknowns(), iterate_.unknowns());
 }
 
 /// What the fields have left to gain reappears in the law's gradient, magnified by how much softer the
@@ -378,6 +410,13 @@ Vector NormalEquations::reduced_gradient() {
   Vector gradient(law_remainder_.size() + constant_count());
   gradient << law_remainder_,
       remainder_.scalars.tail(constant_count()) - prior_weights().cwiseProduct(to_vector(iterate_.constants));
+  // The next step would have to find this change again, so it stays, unless it was too long to gain.
+  const double before = cost_;
+  add_step(1);
+  if (!(evaluate() < before)) {
+    add_step(-1);
+    evaluate();
+  }
   return gradient;
 }
 
@@ -397,7 +436,8 @@ Vector NormalEquations::follow(const Vector& law_change, const Vector& constant_
   regulariser_.release_bounds(true);
   step_.fields.zero();
   op_.linearised(point(), direction(step_.fields, law_change, constant_change));
-  const double rigid = differentiate(step_.fields, true, remainder_, law_remainder_);
+  // The fields have not moved yet, so their penalties add nothing.
+  const double rigid = differentiate(step_.fields, remainder_, law_remainder_).total();
   // Where the fields have soft modes, as ahead of a front, the gains pause long before they end.
   const double tolerance = fields_are_soft_ ? 0.01 : 0.1;
   conjugate_gradients(Moves::fields, [&](const Values& gains, double /*left*/) {

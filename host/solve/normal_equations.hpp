@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "solve/regulariser.hpp"
@@ -67,7 +69,7 @@ class NormalEquations {
   double evaluate();
   [[nodiscard]] const Costs& costs() const { return costs_; }
   /// Half the gradient in the law's basis coefficients and in the constants, without the law's penalty, once
-  /// the fields have moved to their best. After `evaluate`.
+  /// the fields have moved to their best, where it leaves them. After `evaluate`.
   [[nodiscard]] Vector reduced_gradient();
 
   /// Finds the Gauss-Newton step, after `evaluate`, and returns the fall in cost that it predicts.
@@ -77,8 +79,9 @@ class NormalEquations {
   /// The longest share of the step that keeps each constant in its bounds, and each diffusion above a third
   /// of its value.
   [[nodiscard]] double longest_share() const;
-  /// Keeps the iterate and the step, for `move`.
+  /// Keeps the iterate and the step, for `move`. Until `end_search`, only `correct` may solve.
   void begin_search();
+  void end_search() { search_line_.reset(); }
   /// Puts the iterate at this share of the step from where the search began.
   void move(double share);
   /// Steps in the fields alone, which takes the iterate back to the floor of the cost's curved valley.
@@ -102,17 +105,36 @@ class NormalEquations {
   /// What a linear solve moves, and whether it keeps the gradient in the law up to date.
   enum class Moves { all, fields_with_gradient, fields };
 
+  /// Where a line search began, and its step. Their fields lie in `search_` and `step_`, and wait on the host
+  /// while a correction, which is rare, needs those.
+  struct SearchLine {
+    Vector origin;
+    Vector heading;
+    std::vector<Checkpoint::Numbers> parked;
+  };
+
+  /// The preconditioned remainder is `preconditioned_` plus these amounts of the valleys' fields.
+  struct Preconditioned {
+    Vector amounts;
+    /// The valleys' inner products with the remainder.
+    Vector pulls;
+    /// Its own inner products with the remainder and, but for the valleys' part, with `product_`.
+    double size = 0;
+    double overlap = 0;
+  };
+
   void make_tables();
   [[nodiscard]] Point point() const;
   [[nodiscard]] Direction direction(Field fields, const Vector& law, const Vector& constants);
-  double differentiate(Field varied, bool linear, Unknowns& out, Vector& law_gradient);
+  Costs differentiate(Field direction, Unknowns& out, Vector& law_gradient);
   void add_valleys(const Vector& amounts, Field to) const;
+  void add_step(double share) const;
   void multiply(const Unknowns& in, Unknowns& out);
   void multiply_fields(const Direction& change, Unknowns& out);
-  void precondition(const Unknowns& in, Unknowns& out, bool with_scalars);
+  [[nodiscard]] Preconditioned precondition(bool with_scalars, bool after_product);
   template <class Finished>
   double conjugate_gradients(Moves moves, Finished finished);
-  [[nodiscard]] double dot(const Unknowns& x, const Unknowns& y) const;
+  [[nodiscard]] Vector dots(const std::vector<std::pair<Field, Field>>& pairs);
   void combine_fields(double a, Field x, double b, Field y, Field out) const;
   void combine(double a, const Unknowns& x, double b, Unknowns& y) const;
   [[nodiscard]] Index law_size() const { return whitened_.size(); }
@@ -132,6 +154,7 @@ class NormalEquations {
   LawPrior prior_;
   double variance_ = 1;
   Vector whitened_;
+  double cost_ = 0;
   Costs costs_;
   /// The counterparts of `remainder_` and `product_` in the law's basis.
   Vector law_remainder_;
@@ -153,14 +176,13 @@ class NormalEquations {
   Buffer<double> constants_;
   Buffer<double> constant_changes_;
   Buffer<double> knot_gradient_;
-  Buffer<double> sum_;
+  Buffer<double> sums_;
   Reals diffusion_term_;
   Reals offset_;
   Unknowns remainder_;
   Unknowns step_;
-  Unknowns origin_;
-  Unknowns heading_;
   Unknowns search_;
+  std::optional<SearchLine> search_line_;
   /// These two borrow the operator's scratch vector and multipliers, which are free when they are needed.
   Unknowns product_;
   Unknowns preconditioned_;

@@ -1,7 +1,5 @@
 #include "solve/regulariser.hpp"
 
-#include <numeric>
-
 namespace pdeid {
 
 using kernels::Confine;
@@ -66,11 +64,6 @@ void Regulariser::filter_fields(Field in, const Reals& weights) const {
   basis.from_modes(field_count_, scratch_, filtered_);
 }
 
-/// Of the last stage over one group.
-double Regulariser::sum() const {
-  return sums_.read()[0];
-}
-
 kernels::Lattice Regulariser::lattice() const {
   kernels::Lattice lattice{.rules = stored_variations_.data()};
   for (int a = 0; a < op_.grid().dimensions(); ++a) {
@@ -93,7 +86,7 @@ Confine Regulariser::confinement(Confine::Task task, Field out) const {
           .sums = sums_.data()};
 }
 
-double Regulariser::add_state_norm(Field varied, Field out) {
+void Regulariser::add_state_norm(Field varied, Field out) {
   const StoredBasis& basis = op_.field_space().basis;
   const Field modes = basis.to_modes(op_.levels(), varied, op_.multipliers(), modes_);
   backend_.run(kernels::TimeNorm{.timeline = op_.timeline(op_.run_domain()),
@@ -104,20 +97,25 @@ double Regulariser::add_state_norm(Field varied, Field out) {
   basis.from_modes(op_.levels(), op_.multipliers(), modes_);
   backend_.run(
       kernels::Combine{.domain = op_.level_domain(), .a = 1, .x = modes_, .b = 1, .y = out, .out = out});
-  const Values sums = sums_.read();
-  return std::reduce(sums.begin(), sums.end());
 }
 
-double Regulariser::differentiate(Field direction, Field out) {
+double Regulariser::add_gradient(Field direction, Field out, bool summed) {
+  // Of the last stage.
+  const auto sum = [&](Index groups = 1) { return summed ? to_vector(sums_.read()).head(groups).sum() : 0; };
   const Field varied = direction ? direction : iterate_.unknowns();
-  double cost = state_weight_ > 0 ? add_state_norm(varied, out) : 0;
+  double cost = 0;
+  if (state_weight_ > 0) {
+    add_state_norm(varied, out);
+    cost += sum(std::ssize(sums_));
+  }
   if (field_count_ > 0) {
     filter_fields(varied, penalties_);
     const kernels::Domain& domain = op_.field_domain();
     backend_.run(kernels::Combine{
         .domain = domain, .a = 1, .x = filtered_, .b = 1, .y = fields_of(out), .out = fields_of(out)});
-    backend_.run(
-        kernels::Product{.domain = domain, .x = fields_of(varied), .y = filtered_, .sums = sums_.data()});
+    if (summed)
+      backend_.run(
+          kernels::Product{.domain = domain, .x = fields_of(varied), .y = filtered_, .sums = sums_.data()});
     cost += sum();
   }
   if (!variations_.empty()) {

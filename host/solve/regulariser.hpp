@@ -36,7 +36,9 @@ class Regulariser {
   /// Adds half the gradient at the iterate to `out`, and returns the cost. With a direction, they are those
   /// of the quadratic model about the iterate of the last call without one. It overwrites the operator's
   /// multipliers.
-  double differentiate(Field direction, Field out);
+  double differentiate(Field direction, Field out) { return add_gradient(direction, out, true); }
+  /// The same without the cost, for which the host would have to wait.
+  void multiply(Field direction, Field out) { add_gradient(direction, out, false); }
 
   /// Fits `precondition` to the total variations' present weights.
   void refresh();
@@ -60,8 +62,8 @@ class Regulariser {
   [[nodiscard]] kernels::Lattice lattice() const;
   [[nodiscard]] kernels::Confine confinement(kernels::Confine::Task task, Field out) const;
   void store_boxes() const;
-  double add_state_norm(Field varied, Field out);
-  [[nodiscard]] double sum() const;
+  double add_gradient(Field direction, Field out, bool summed);
+  void add_state_norm(Field varied, Field out);
 
   const Iterate& iterate_;
   const Operator& op_;

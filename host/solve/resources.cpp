@@ -37,7 +37,7 @@ std::size_t vectors_held(const Problem& problem, Method method) {
   const bool diffuses =
       model.diffusion_factor || model.time_factor || model.diffusion_field || problem.domain;
   const bool transports = diffuses || !model.velocity.empty();
-  std::size_t count = method == Method::tikhonov ? 11 : 5;
+  std::size_t count = method == Method::tikhonov ? 9 : 5;
   for (const bool holds :
        {diffuses, transports, model.diffusion_factor.has_value(), problem.has_joint_law(),
         transports || problem.has_joint_law(), model.time_factor && problem.has_joint_law()})
@@ -95,12 +95,15 @@ Footprint footprint(const Problem& problem, const Options& options, std::size_t 
     host += host_bytes(experiment, own, options);
     samples += own;
   }
-  return {.device = static_cast<double>(real_bytes) *
-                    (points * (static_cast<double>(vectors_held(problem, options.method)) * levels + frames) +
-                     3 * matrices),
-          .host = host + sizeof(double) *
-                             (kWorkingSlices * points +
-                              kExcerpts * std::min<double>(samples / 2, kEnoughSamples) + 3 * matrices)};
+  // A line search may park two vectors there.
+  const double parked = options.method == Method::tikhonov ? 2 : 0;
+  return {
+      .device = static_cast<double>(real_bytes) *
+                (points * (static_cast<double>(vectors_held(problem, options.method)) * levels + frames) +
+                 3 * matrices),
+      .host = host + parked * static_cast<double>(real_bytes) * points * levels +
+              sizeof(double) * (kWorkingSlices * points +
+                                kExcerpts * std::min<double>(samples / 2, kEnoughSamples) + 3 * matrices)};
 }
 
 Footprint simulation_footprint(const Problem& problem, const Discretisation& discretisation,
@@ -118,6 +121,26 @@ double bytes_for(const Operator& op, const std::vector<Schedule>& schedules, Met
   for (const Schedule& schedule : schedules) levels += schedule.levels();
   return static_cast<double>(vectors_held(op.equation().problem(), method) + 1) * levels *
          static_cast<double>(op.points() * op.backend().real_bytes());
+}
+
+Index spare_vectors(const Operator& op) {
+  constexpr double kRealsAPoint = 16;
+  constexpr double kFreeBytes = 1 << 25;
+  constexpr double kTables = 8;
+  const Equation& equation = op.equation();
+  const auto points = static_cast<double>(op.points());
+  const double nodes = static_cast<double>(op.grid().nodes()) / op.grid().share_inside();
+  const double allowed = std::max(kRealsAPoint * op.levels() * nodes,
+                                  kFreeBytes / static_cast<double>(op.backend().real_bytes()));
+  const double vector = op.slices() * points;
+  const std::size_t vectors =
+      vectors_held(equation.problem(), Method::tikhonov) - (equation.has_unknown_diffusion() ? 0 : 1);
+  double held = static_cast<double>(vectors) * vector;
+  // The data may gain weights at any time.
+  for (const Trial& trial : equation.trials())
+    held += (2 * static_cast<double>(trial.times.size()) + kTables) * points;
+  for (int a = 0; a < op.grid().dimensions(); ++a) held += 3 * basis_entries(op.grid().line(a).size);
+  return static_cast<Index>((allowed - held) / vector);
 }
 
 void require_memory(const Backend& backend, double bytes) {

@@ -22,6 +22,9 @@ Footprint simulation_footprint(const Problem& problem, const Discretisation& dis
 /// The back end's share once the time steps are these.
 double bytes_for(const Operator& op, const std::vector<Schedule>& schedules, Method method);
 
+/// How many more vectors Tikhonov may take within 16 reals a point, or on a small grid within 32 MiB.
+Index spare_vectors(const Operator& op);
+
 /// Throws InputError, with the bytes needed, if the back end or the host lacks them.
 void require_memory(const Backend& backend, Device device, const Footprint& needed);
 void require_memory(const Backend& backend, double bytes);

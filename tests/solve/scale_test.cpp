@@ -1,4 +1,4 @@
-// Data that stay in the caller's memory, and problems so large that statistics come from an excerpt.
+// Data that stay in the caller's memory, and large problems: their statistics, their memory and their work.
 
 #include <gmock/gmock.h>
 
@@ -134,16 +134,17 @@ TEST(Views, BadOnesAreRefusedWithTheCause) {
 constexpr std::size_t kSide = 96;
 constexpr std::size_t kFrames = 120;
 
-/// Over a million samples of `value(t, x, y)`.
-Problem large_problem(const std::function<double(double, double, double)>& value) {
-  const Axis axis{.size = kSide, .first = 0, .last = 1};
-  Problem problem{.axes = {axis, axis}, .experiments = {{.data = {{.shape = {kFrames, kSide, kSide}}}}}};
+/// By default over a million samples of `value(t, x, y)`.
+Problem large_problem(const std::function<double(double, double, double)>& value, std::size_t side = kSide) {
+  const Axis axis{.size = side, .first = 0, .last = 1};
+  Problem problem{.axes = {axis, axis}, .experiments = {{.data = {{.shape = {kFrames, side, side}}}}}};
+  const auto last = static_cast<int>(side) - 1;
   Experiment& experiment = problem.experiments[0];
   for (int n = 0; n < int{kFrames}; ++n) {
     const double t = experiment.times.emplace_back(n / (kFrames - 1.0));
-    for (int i = 0; i < int{kSide}; ++i) {
-      for (int j = 0; j < int{kSide}; ++j)
-        experiment.data[0].values.push_back(value(t, i / (kSide - 1.0), j / (kSide - 1.0)));
+    for (int i = 0; i <= last; ++i) {
+      for (int j = 0; j <= last; ++j)
+        experiment.data[0].values.push_back(value(t, 1.0 * i / last, 1.0 * j / last));
     }
   }
   return problem;
@@ -199,6 +200,46 @@ TEST(LargeData, OnlyAllSamplesCanShowThatThereIsNothingToLearn) {
   const Problem noise =
       large_problem([&](double /*t*/, double /*x*/, double /*y*/) { return draw.uniform(); });
   EXPECT_THAT([&] { check(noise); }, ThrowsMessage<InputError>(HasSubstr("noise around a constant")));
+}
+
+TEST(LargeData, TikhonovHoldsSixtyFourBytesAPointWithWeightsAndAnUnknownDiffusion) {
+  constexpr std::size_t kNodes = 72;
+  Noise draw(4);
+  Problem problem =
+      large_problem([&](double t, double x, double y) { return relaxing(t, x, y) + 0.02 * draw(); }, kNodes);
+  problem.model.diffusion = Unknown{};
+  Experiment& experiment = problem.experiments[0];
+  experiment.weights = Array{experiment.data[0].shape, std::vector(kFrames * kNodes * kNodes, 2.0)};
+  const Result result = fit(problem, {.discretisation = {.device = Device::cpu}});
+  EXPECT_EQ(result.summary.verdict, Verdict::sound);
+  EXPECT_LE(result.summary.peak_bytes, 64 * kNodes * kNodes * (result.experiments[0].time_steps + 1));
+}
+
+TEST(LongAxis, FreeEndsTakeLittleMoreWorkThanClosedOnes) {
+  constexpr int kNodes = 1025;
+  constexpr int kTimes = 21;
+  Noise draw(5);
+  Experiment experiment{.data = {{.shape = {kTimes, kNodes}}}};
+  for (int n = 0; n < kTimes; ++n) {
+    const double t = experiment.times.emplace_back(n / (kTimes - 1.0));
+    for (int i = 0; i < kNodes; ++i) {
+      // It solves u_t = 0.01 u_xx + 1 - u.
+      const auto wave = [&](int k) {
+        return std::exp(-0.01 * pi * pi * k * k * t) * std::cos(k * pi * i / (kNodes - 1));
+      };
+      experiment.data[0].values.push_back(1 - std::exp(-t) * (0.7 + 0.2 * wave(1) + 0.2 * wave(4)) +
+                                          0.01 * draw());
+    }
+  }
+  const auto work = [&](Boundary ends) {
+    const Result result = fit({.axes = {{.size = kNodes, .low = {ends}, .high = {ends}}},
+                               .model = {.diffusion = Unknown{}},
+                               .experiments = {experiment}});
+    EXPECT_NEAR(result.shared.diffusion.value(), 0.01, 2e-4);
+    EXPECT_NEAR(result.network(0.5), 0.5, 0.005);
+    return static_cast<double>(result.summary.operator_applications);
+  };
+  EXPECT_LT(work(Boundary::dirichlet), 2.5 * work(Boundary::neumann));
 }
 
 }  // namespace
