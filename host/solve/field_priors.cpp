@@ -349,12 +349,14 @@ FieldPriors::Change FieldPriors::learn(const Survey& survey) {
       entry.varies = change.coefficients = true;
       continue;
     }
-    const double size =
-        std::abs(std::log((degrees_of_freedom(entry) + 3) / (degrees_of_freedom(before) + 3)));
+    const double growth = std::log((degrees_of_freedom(entry) + 3) / (degrees_of_freedom(before) + 3));
     if (entry.role == Role::initial) {
-      change.initial = std::max(change.initial, size);
-    } else if (size > kWorthwhile) {
+      change.initial = std::max(change.initial, std::abs(growth));
+    } else if (growth < -kWorthwhile || (growth > kWorthwhile && !entry.shrinking)) {
+      // What a shrinking field has yet to lose would pass for signal, and the prior would swing back and
+      // forth.
       change.coefficients = true;
+      entry.shrinking = growth < 0;
     } else {
       entry = before;
     }

@@ -23,6 +23,10 @@ class FieldPriors {
   };
   /// Refits the spectra to the iterate, which must minimise the cost under the last penalties applied.
   Change learn(const Survey& survey);
+  /// Says that the minimum under those has been reached closely.
+  void minimised() {
+    for (Entry& entry : entries_) entry.shrinking = false;
+  }
   /// Correlated noise has `inflation` times its variance in smooth fields.
   void apply(const Survey& survey, double variance, double inflation, NormalEquations& equations);
 
@@ -52,6 +56,8 @@ class FieldPriors {
     /// Whether the total variation has taken over from the spectrum, and its rule then.
     bool varies = false;
     kernels::VariationRule variation;
+    /// Whether the field may not yet have given way to a stronger penalty.
+    bool shrinking = false;
     Roughness roughness;
     double noise_variance = 1;
     Values information;
@@ -60,7 +66,7 @@ class FieldPriors {
 
     void persist(Archive& archive) {
       archive(varies, variation, roughness.amplitude, roughness.knee, roughness.power, noise_variance,
-              information, penalty, drag);
+              information, penalty, drag, shrinking);
     }
   };
 

@@ -264,6 +264,7 @@ bool GaussNewton::settle(Goal goal) {
     if (stop != StopReason::stalled) stepped();
   }
   course_.reset();
+  if (goal == Goal::minimum) field_priors.minimised();
   return !stop;
 }
 
