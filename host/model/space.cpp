@@ -54,9 +54,9 @@ Values leading_ones(int count, int size) {
   return ones;
 }
 
-/// Adds a profile that decays from the end, and returns its squared value at the end. It is narrower than the
-/// layer, since quick changes of the end's value reach less far, and the norms count it as a mode of its own
-/// curvature. Either mistake makes those changes seem far dearer than they are.
+/// Adds a profile that decays from the end, and returns its squared value at the end. Quick changes of the
+/// end's value reach less far than the layer, so the profile is narrower. The norms count it as a mode of its
+/// own curvature; as a flat one, it would make those changes seem far dearer than they are.
 double add_profile(const Line& line, int side, double layer_width, Eigenbasis& basis) {
   const double width = 0.4 * layer_width;
   const double ratio = std::exp(-line.spacing / width);
@@ -71,7 +71,7 @@ double add_profile(const Line& line, int side, double layer_width, Eigenbasis& b
   }
   for (double& value : profile) value /= std::sqrt(norm);
   basis.eigenvalues[basis.modes() + basis.vectors.profiles.size()] =
-      1 / (width * width + line.spacing * line.spacing);
+      1 / (width * width + line.spacing * line.spacing / 4);
   basis.vectors.profiles.push_back(std::move(profile));
   return 1 / norm;
 }
