@@ -130,8 +130,10 @@ Index spare_vectors(const Operator& op) {
   const Equation& equation = op.equation();
   const auto points = static_cast<double>(op.points());
   const double nodes = static_cast<double>(op.grid().nodes()) / op.grid().share_inside();
-  const double allowed = std::max(kRealsAPoint * op.levels() * nodes,
-                                  kFreeBytes / static_cast<double>(op.backend().real_bytes()));
+  const auto real_bytes = static_cast<double>(op.backend().real_bytes());
+  // A CPU's memory must hold the host's arrays too.
+  const double allowed = std::min(std::max(kRealsAPoint * op.levels() * nodes, kFreeBytes / real_bytes),
+                                  static_cast<double>(op.backend().free_bytes()) / 2 / real_bytes);
   const double vector = op.slices() * points;
   const std::size_t vectors =
       vectors_held(equation.problem(), Method::tikhonov) - (equation.has_unknown_diffusion() ? 0 : 1);
