@@ -252,7 +252,21 @@ void GaussNewton::step(Goal goal) {
   resist_collapse();
 }
 
+/// New time steps or penalties leave the state high on the valley's wall. A step in all unknowns from there
+/// would throw D far along the floor, where the way back is slow.
+void GaussNewton::regain_floor() {
+  constexpr int kMostPasses = 4;
+  for (int pass = 0; pass < kMostPasses && cost_ > 1.5 * equations_->costs().misfit; ++pass) {
+    const double before = cost_;
+    equations_->precondition_for(survey_);
+    equations_->correct();
+    cost_ = equations_->keep_if_better();
+    if (!(cost_ < 0.7 * before)) return;
+  }
+}
+
 bool GaussNewton::settle(Goal goal) {
+  if (!course_ && goal == Goal::near) regain_floor();
   if (!course_) course_ = {.enforced = enforcements_ > 0};
   while (!stop && !course_->arrived) {
     if (summary_.iterations >= summary_.settings.max_iterations) {

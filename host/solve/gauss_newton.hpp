@@ -73,6 +73,7 @@ class GaussNewton {
   [[nodiscard]] double sufficient_gain(Goal goal) const;
   void resist_collapse();
   void follow_iterate();
+  void regain_floor();
   double search_line(double predicted);
   void step(Goal goal);
 

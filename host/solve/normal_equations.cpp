@@ -396,6 +396,13 @@ void NormalEquations::correct() {
   add_step(1);
 }
 
+double NormalEquations::keep_if_better() {
+  const double before = cost_;
+  if (evaluate() < before) return cost_;
+  add_step(-1);
+  return evaluate();
+}
+
 void NormalEquations::add_step(double share) const {
   combine_fields(share, step_.fields, 1, iterate_.unknowns(), iterate_.unknowns());
 }
@@ -410,13 +417,9 @@ Vector NormalEquations::reduced_gradient() {
   Vector gradient(law_remainder_.size() + constant_count());
   gradient << law_remainder_,
       remainder_.scalars.tail(constant_count()) - prior_weights().cwiseProduct(to_vector(iterate_.constants));
-  // The next step would have to find this change again, so it stays, unless it was too long to gain.
-  const double before = cost_;
+  // The next step would have to find this change again.
   add_step(1);
-  if (!(evaluate() < before)) {
-    add_step(-1);
-    evaluate();
-  }
+  keep_if_better();
   return gradient;
 }
 

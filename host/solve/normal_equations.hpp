@@ -87,6 +87,8 @@ class NormalEquations {
   /// Steps in the fields alone, which takes the iterate back to the floor of the cost's curved valley.
   /// After `evaluate`.
   void correct();
+  /// Evaluates the cost after such a step, and takes the step back if it did not gain. Returns the cost.
+  double keep_if_better();
   void set_barriers(std::vector<Barrier> barriers, std::vector<FactorBarrier> on_factors) {
     barriers_ = std::move(barriers);
     factor_barriers_ = std::move(on_factors);
