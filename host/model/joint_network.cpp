@@ -51,16 +51,22 @@ Matrix scattered_points(Index count, Index dimensions) {
   return points.transpose();
 }
 
-LawNetwork::LawNetwork(int width, const Ranges& ranges, const Matrix& blind) {
+LawNetwork::LawNetwork(int width, const Ranges& ranges, const Matrix& blind, const Matrix& further) {
   const Index inputs = std::ssize(ranges);
   const auto fits = [&](int degree) { return 5 * powers_for(inputs, degree) <= Index{3} * width; };
   degree_ = fits(3) ? 3 : 2;
   powers_ = fits(2) ? powers_for(inputs, degree_) : 0;
-  const Matrix units = centred_units(inputs, powers_, width);
+  Matrix units = centred_units(inputs, powers_, width);
+  units.conservativeResize(width + further.rows(), Eigen::NoChange);
+  for (Index j = 0; j < further.rows(); ++j) {
+    const Vector given = further.row(j).head(inputs);
+    units.row(width + j) << given.cwiseProduct(half_widths(ranges)).transpose(),
+        further(j, inputs) + given.dot(centre_of(ranges));
+  }
   Matrix weights = units.leftCols(inputs) * half_widths(ranges).cwiseInverse().asDiagonal();
   if (blind.size() > 0) weights -= weights * blind * blind.transpose();
   add_layer(Activation::tanh, weights, units.rightCols(1) - weights * centre_of(ranges));
-  add_layer(Activation::identity, Matrix::Zero(1, width), Vector::Zero(1));
+  add_layer(Activation::identity, Matrix::Zero(1, units.rows()), Vector::Zero(1));
 }
 
 Matrix LawNetwork::hidden_units() const {

@@ -40,8 +40,9 @@ class LawNetwork {
   /// fit any smooth function there. That layer starts at zero.
   LawNetwork(const std::vector<HiddenLayer>& hidden, const Interval& range);
   /// For a joint law, one hidden layer. Its first units are powers, which span the cubics or, with many
-  /// inputs, the quadratics. It is constant along the orthonormal columns of `blind`.
-  LawNetwork(int width, const Ranges& ranges, const Matrix& blind = {});
+  /// inputs, the quadratics. The rows of `further` are the weights and biases of more tanh units. It is
+  /// constant along the orthonormal columns of `blind`.
+  LawNetwork(int width, const Ranges& ranges, const Matrix& blind = {}, const Matrix& further = {});
 
   [[nodiscard]] const std::vector<kernels::NetworkLayer>& layers() const { return layers_; }
   [[nodiscard]] bool has_kinks() const;

@@ -135,9 +135,11 @@ void Iterate::reschedule(std::vector<Schedule> schedules, double layer_width) {
                  equation_->fields().size() * points * backend_->real_bytes());
 }
 
-void Iterate::rebase(std::vector<HiddenLayer> hidden, const Ranges& ranges) {
+void Iterate::rebase(std::vector<HiddenLayer> hidden, const Ranges& ranges,
+                     std::optional<PlaneCounts> counts) {
   hidden_ = std::move(hidden);
-  LawBasis moved(*equation_, hidden_, ranges, backend_->width(), basis_.plane_for(constants));
+  LawBasis moved(*equation_, hidden_, ranges, backend_->width(),
+                 counts.value_or(basis_.plane_for(constants)));
   law = moved.continued(basis_, basis_.lines_of(law)).reshaped();
   basis_ = std::move(moved);
 }

@@ -55,7 +55,7 @@ class Iterate {
     return basis_.covers(ranges) && basis_.plane_for(constants) == basis_.plane_counts();
   }
   /// Moves the law to a network of these layers over these ranges.
-  void rebase(std::vector<HiddenLayer> hidden, const Ranges& ranges);
+  void rebase(std::vector<HiddenLayer> hidden, const Ranges& ranges, std::optional<PlaneCounts> counts = {});
 
   /// A copy on the host of the unknowns and of their discretisation.
   struct Snapshot {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "model/alpha_basis.hpp"
+#include "model/saturation.hpp"
 
 namespace pdeid {
 namespace {
@@ -54,6 +55,16 @@ Matrix spread_over(const Matrix& centred_points, const Ranges& ranges) {
   return (centred_points * half_widths(ranges).asDiagonal()).rowwise() + centre_of(ranges).transpose();
 }
 
+/// The nodes as the priors see them: centred, and beside a known form moved onto any relation of the species.
+Matrix prior_points(const LineBasis& basis) {
+  const Matrix& blind = basis.equation().blind_directions();
+  if (!basis.equation().problem().model.known_law || blind.size() == 0)
+    return centred(basis.nodes(), basis.ranges());
+  const Matrix offsets = basis.nodes().rowwise() - centre_of(basis.ranges()).transpose();
+  const Matrix points = centred(basis.nodes() - offsets * blind * blind.transpose(), basis.ranges());
+  return points / std::max(points.lpNorm<Eigen::Infinity>(), 1.0);
+}
+
 }  // namespace
 
 LineBasis::LineBasis(const Equation& equation, const std::vector<HiddenLayer>& hidden, const Ranges& needed,
@@ -68,10 +79,17 @@ LineBasis::LineBasis(const Equation& equation, const std::vector<HiddenLayer>& h
     choose_knots(units, single ? 3e-7 : 1e-9);
     return;
   }
-  network_ = {units, ranges_, equation.blind_directions()};
+  const std::optional<int> saturating = saturating_species();
+  // A known form must keep its slopes across a relation, so beside one only the priors are blind.
+  network_ = {units, ranges_, equation.problem().model.known_law ? Matrix() : equation.blind_directions(),
+              saturating ? Saturation(equation, *saturating, ranges_).units() : Matrix()};
   // More of them lie near the edges, where a fit through even ones would swing.
   const Matrix even = scattered_points(std::max(512, 6 * units), inputs());
   nodes_ = spread_over((even.array() + (even.array() * (EIGEN_PI / 2)).sin()) / 2, ranges_);
+  if (saturating) {
+    const Matrix near_zero = Saturation(equation, *saturating, ranges_).nodes();
+    nodes_ = side_by_side(nodes_.transpose(), near_zero.transpose()).transpose();
+  }
   // Float32 cannot add up large weights of opposite signs, as the network's kernel would have to.
   whiten(inputs() > 2 && single ? 1e-9 : 1e-13);
   grids_ = plane_over(ranges_, counts);
@@ -81,6 +99,17 @@ LineBasis::LineBasis(const Equation& equation, const std::vector<HiddenLayer>& h
   }
   at_knots_ = Matrix::Zero(LawTable::network_values(network_), line_to_output_.cols());
   at_knots_.topRows(line_to_output_.rows()) = line_to_output_;
+}
+
+std::optional<int> LineBasis::saturating_species() const {
+  if (equation_->problem().model.known_law || plane_counts_ == kEvenPlane) return {};
+  return plane_counts_[0] > plane_counts_[1] ? 0 : 1;
+}
+
+Matrix LineBasis::saturations(int narrowest) const {
+  const std::optional<int> species = saturating_species();
+  if (!species) return Matrix::Zero(line_size(), 0);
+  return project(Saturation(*equation_, *species, ranges_).shapes(nodes_, narrowest));
 }
 
 void LineBasis::whiten(double floor) {
@@ -147,7 +176,7 @@ Matrix LineBasis::fit_within(const Ranges& ranges, const Matrix& values) const {
 }
 
 Matrix LineBasis::polynomials(int degree) const {
-  const Matrix x = centred(nodes_, ranges_).cwiseMax(-1).cwiseMin(1);
+  const Matrix x = prior_points(*this).cwiseMax(-1).cwiseMin(1);
   Matrix values(nodes_.rows(), 0);
   Powers terms{std::vector(inputs(), 0)};
   for (int k = 0; k <= degree; ++k, terms = next_degree(terms)) {
@@ -167,7 +196,7 @@ const Matrix& LineBasis::process(const Smoothness& smoothness) const {
   const Index count = nodes_.rows();
   Matrix kernel(count, count);
   if (joint()) {
-    const Matrix points = centred(nodes_, ranges_) / (2 * smoothness.length);
+    const Matrix points = prior_points(*this) / (2 * smoothness.length);
     for (Index j = 0; j < count; ++j) kernel.col(j) = (points.rowwise() - points.row(j)).rowwise().norm();
     kernel = correlations(smoothness.order, kernel);
   } else {

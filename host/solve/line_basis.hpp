@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "model/plane.hpp"
@@ -44,6 +45,10 @@ class LineBasis {
   [[nodiscard]] const Vector& sink() const { return sink_; }
   /// For a law of two inputs.
   [[nodiscard]] const PlaneCounts& plane_counts() const { return plane_counts_; }
+  /// A learnt law with more knots along one species has steep units near its zero too.
+  [[nodiscard]] std::optional<int> saturating_species() const;
+  /// A factor of the covariance of the laws that those units add, as far as they are this wide or wider.
+  [[nodiscard]] Matrix saturations(int narrowest = 0) const;
   /// Of h - f, or with `change` of a change of that.
   [[nodiscard]] LawTable make_table(Backend& backend, bool change) const;
   /// The basis functions as a table's values: at its knots, or beyond two inputs as output layers.

@@ -194,6 +194,18 @@ Vector law_variances(const Iterate& iterate, const Matrix& points, int table, co
   return product(slopes, covariance(involved, involved)).cwiseProduct(slopes).rowwise().sum();
 }
 
+double relative_uncertainty(const Iterate& iterate, const Survey& survey, const Matrix& covariance) {
+  const LawBasis& basis = iterate.basis();
+  const Matrix points = basis.joint() ? survey.sites(Eigen::seq(0, Eigen::last, 7), Eigen::all)
+                                      : Matrix(basis.grid().positions);
+  Matrix variances(points.rows(), survey.tables);
+  for (int table = 0; table < survey.tables; ++table)
+    variances.col(table) = law_variances(iterate, points, table, covariance);
+  const double variance =
+      basis.joint() ? variances.mean() : survey.table_occupancy().dot(variances.reshaped());
+  return std::sqrt(variance) / std::max(std::sqrt(mean_square_law(iterate, survey)), survey.speed);
+}
+
 bool record_progress(const Iterate& iterate, const Options& options, int iteration, double equation,
                      double misfit, Summary& summary) {
   const Operator& op = iterate.op();

@@ -20,6 +20,12 @@ struct Outcome {
   /// and then changes of the constants. Empty likewise.
   Matrix likelihood;
   Vector likelihood_residual;
+  /// For each diffusion, a value that might fit as well, or zero. Empty likewise.
+  Values rival_diffusions;
+  /// How many modes of the fields the data decide, and by how much the noise's correlation raises a
+  /// chi-square.
+  double free_modes = 0;
+  double inflation = 1;
   Summary summary;
 };
 
@@ -28,6 +34,9 @@ void require_finite(bool finite);
 
 /// Of one table's law.
 Vector law_variances(const Iterate& iterate, const Matrix& points, int table, const Matrix& covariance);
+
+/// The root mean square, over the state, of the law's standard deviation, relative to the rates in the data.
+double relative_uncertainty(const Iterate& iterate, const Survey& survey, const Matrix& covariance);
 
 /// Logs a step and reports it. Returns false if the user wants to stop.
 /// The costs are in units of the reference variance, and `equation` is without the weight β.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "solve/growth.hpp"
 #include "solve/law_norms.hpp"
 #include "solve/positivity.hpp"
 
@@ -89,6 +90,14 @@ std::vector<Candidate> smooth_family(const Evidence& evidence, double size) {
     amplitude = 0.03 * size;
     consider(basis.process({.length = 0.3}));
   }
+  if (basis.saturating_species()) {
+    for (const Matrix& smooth :
+         {Matrix(basis.line_size(), 0), Matrix(0.1 * size * beyond_free(basis, 2)), Matrix(likeliest)}) {
+      base = smooth;
+      amplitude = 0.3 * size;
+      for (const int narrowest : {0, 1, 2}) consider(basis.saturations(narrowest));
+    }
+  }
   for (int degree = 1; degree <= basis.alphas().highest_degree(); ++degree) {
     for (const double decay : {0.3, 0.1, 0.03})
       candidates.push_back(evidence(prior_with(basis, size, likeliest, {decay, degree})));
@@ -133,7 +142,8 @@ bool sees_little(const Iterate& iterate) {
 }  // namespace
 
 LawPrior smooth_prior(const LawBasis& basis, double size) {
-  return prior_with(basis, size, basis.share() * size * basis.process({.length = 0.5}));
+  return prior_with(basis, size,
+                    basis.share() * size * side_by_side(basis.process({.length = 0.5}), basis.saturations()));
 }
 
 /// Until the multipliers have tightened the equation, a supple joint law would stand in for the diffusion and
@@ -142,14 +152,15 @@ LawPrior first_prior(const LawBasis& basis, double size) {
   constexpr double kBeyondCubics = 0.003;
   if (!basis.joint()) return smooth_prior(basis, size);
   const Matrix cubics = beyond_free(basis, std::min(3, basis.highest_degree()));
-  const Matrix shape = side_by_side(cubics, kBeyondCubics * basis.process({.length = 0.5}));
+  const Matrix shape = side_by_side(side_by_side(cubics, 0.3 * basis.saturations()),
+                                    kBeyondCubics * basis.process({.length = 0.5}));
   // A correction that starts too small leaves residuals that pass for correlated noise, and never grows.
   return prior_with(basis, size,
                     (has_rigid_law(basis.equation().problem().model) ? basis.share() : 1) * size * shape);
 }
 
-Posterior infer(const Iterate& iterate, const LinearModel& model, double variance, double size,
-                const Options& options) {
+Posterior infer(const Iterate& iterate, const Survey& survey, const LinearModel& model, double variance,
+                double size, const Options& options) {
   const Evidence evidence(iterate, model, variance);
   const LawBasis& basis = iterate.basis();
   std::optional<double> gamma = options.gamma.reaction;
@@ -164,6 +175,9 @@ Posterior infer(const Iterate& iterate, const LinearModel& model, double varianc
     candidates = {evidence(prior_with(basis, size, third_derivative_shape(basis) / std::sqrt(*gamma)))};
   } else {
     candidates = smooth_family(evidence, size);
+    const Vector cubic = evidence.law_of(candidates[1]);
+    for (Candidate& candidate : candidates)
+      candidate.deviance += price_of_growth(iterate, survey, evidence.law_of(candidate), cubic);
   }
 
   Candidate best = *std::ranges::min_element(candidates, {}, &Candidate::deviance);

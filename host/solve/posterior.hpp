@@ -27,7 +27,7 @@ LawPrior smooth_prior(const LawBasis& basis, double size);
 LawPrior first_prior(const LawBasis& basis, double size);
 
 /// The likeliest of a family of Gaussian processes, or the penalty that the options ask for.
-Posterior infer(const Iterate& iterate, const LinearModel& model, double variance, double size,
-                const Options& options);
+Posterior infer(const Iterate& iterate, const Survey& survey, const LinearModel& model, double variance,
+                double size, const Options& options);
 
 }  // namespace pdeid

@@ -9,7 +9,7 @@
 namespace pdeid {
 
 /// Orthonormal columns in the law's scaled inputs, along which the samples vary by their noise alone.
-/// There are none where a known form or `positive` speaks of states off the relation.
+/// There are none where a known form is the whole law, or `positive` speaks of states off the relation.
 Matrix linear_relations(const Equation& equation, const std::vector<Movie>& starts,
                         const std::vector<Samples>& samples);
 

@@ -2,8 +2,10 @@
 
 #include "solve/checkpoints.hpp"
 #include "solve/gauss_newton.hpp"
+#include "solve/joint_survey.hpp"
 #include "solve/posterior.hpp"
 #include "solve/resources.hpp"
+#include "solve/stand_in.hpp"
 #include "solve/time_steps.hpp"
 #include "solve/verdict.hpp"
 
@@ -127,7 +129,7 @@ class Tikhonov {
   /// Whether another round would change nothing. Refining a model that does not fit only bends the law
   /// further.
   bool holds_still() {
-    if (round_ == 1 || !measured() || noise_overrated()) return false;
+    if (resolve_saturation() || round_ == 1 || !measured() || noise_overrated()) return false;
     return noise_.model_error ||
            (!reweighted_ && !prior_moved_ && penalty_change_.initial < 0.2 && !widen_network());
   }
@@ -235,7 +237,7 @@ class Tikhonov {
           std::max(information_->inflation(), noise_.model_error || noise_.lasting ? motion_inflation_ : 1);
       const double variance = solver_.variance * solver_.inflation;
       const LinearModel model = information_->model(gradient);
-      posterior_ = infer(iterate_, model, variance, solver_.law_size(), options_);
+      posterior_ = infer(iterate_, solver_.surveyed(), model, variance, solver_.law_size(), options_);
       outcome_.likelihood = model.matrix / std::sqrt(variance);
       outcome_.likelihood_residual = model.residual / std::sqrt(variance) -
                                      outcome_.likelihood.leftCols(iterate_.law.size()) * iterate_.law;
@@ -249,6 +251,22 @@ class Tikhonov {
     return posterior_.movement > 3;
   }
 
+  /// Gives the default network steep units, and its table the knots for them, where the law turns as a
+  /// species runs out.
+  bool resolve_saturation() {
+    if (!options_.network.empty() || options_.norms.reaction != LawNorm::automatic ||
+        options_.gamma.reaction || is_bounded(options_.weights) || iterate_.basis().saturating_species())
+      return false;
+    const std::optional<int> species = species_that_saturates(iterate_, solver_.surveyed());
+    if (!species) return false;
+    iterate_.rebase(iterate_.hidden(), solver_.surveyed().ranges,
+                    *species == 0 ? PlaneCounts{168, 12} : PlaneCounts{12, 168});
+    solver_.forget_law();
+    solver_.configure();
+    round_ = 0;
+    return true;
+  }
+
   /// Doubles the default network where the data decide most of its coefficients: the paper's N(δ).
   bool widen_network() {
     const int widest = iterate_.basis().joint() ? 192 : 128;
@@ -258,6 +276,18 @@ class Tikhonov {
       return false;
     solver_.rebase({{.width = 2 * width}});
     return true;
+  }
+
+  /// The law follows a diffusion that its barrier has shifted, as it does under the noise.
+  void add_barrier_variances() {
+    Matrix& covariance = outcome_.covariance;
+    const Vector added =
+        solver_.barrier_variances(covariance.diagonal().tail(std::ssize(iterate_.constants)));
+    for (Index d = 0, row = iterate_.basis().size(); d < added.size(); ++d, ++row) {
+      if (!(added(d) > 0)) continue;
+      const Vector follows = posterior_.covariance.col(row) / posterior_.covariance(row, row);
+      covariance += added(d) * follows * follows.transpose();
+    }
   }
 
   Outcome finish() {
@@ -279,8 +309,11 @@ class Tikhonov {
     if (measured()) {
       summary.settings.gamma.reaction = posterior_.gamma;
       outcome_.covariance = posterior_.covariance;
-      auto diffusions = outcome_.covariance.diagonal().tail(std::ssize(iterate_.constants));
-      diffusions += solver_.barrier_variances(diffusions);
+      add_barrier_variances();
+      outcome_.free_modes = solver_.field_priors.degrees_of_freedom();
+      outcome_.inflation = solver_.inflation;
+      outcome_.rival_diffusions = rival_diffusions(iterate_, solver_.surveyed(), outcome_.likelihood,
+                                                   solver_.law_size(), outcome_.free_modes);
     }
     learn_noise_model();
     summary.settings.noise_model = noise_.model;

@@ -18,6 +18,18 @@ double misfit_of(const Result& result) {
   return std::sqrt(squares);
 }
 
+/// A bound on the state would hold it up where the equation does not, and so hide the dip from the fit alone.
+Problem kept_positive(Problem problem, const Options& options) {
+  Model& model = problem.model;
+  bool law_alone = !model.known_sink && !model.known_part && !is_bounded(options.weights);
+  for (std::size_t m = 0; m < problem.experiments.size(); ++m) {
+    const auto* source = std::get_if<double>(&source_of(problem, m).term);
+    law_alone = law_alone && source != nullptr && *source == 0;
+  }
+  model.positive = model.positive || law_alone;
+  return problem;
+}
+
 }  // namespace
 
 bool undershoots(const Iterate& iterate, const Result& result) {
@@ -30,44 +42,28 @@ bool undershoots(const Iterate& iterate, const Result& result) {
              iterate.samples, [&](const Samples& one) { return one.span().lower >= scaling.scaled(0); });
 }
 
-Attempt without_undershoot(const Problem& problem, const Options& options) {
-  Attempt attempt{problem, options};
-  Model& model = attempt.problem.model;
-  bool law_alone = !model.known_sink && !model.known_part && !is_bounded(options.weights);
-  for (std::size_t m = 0; m < problem.experiments.size(); ++m) {
-    const auto* source = std::get_if<double>(&source_of(problem, m).term);
-    law_alone = law_alone && source != nullptr && *source == 0;
-  }
-  model.positive = model.positive || law_alone;
-  attempt.options.discretisation.order = 2;
-  attempt.options.checkpoints.resume = nullptr;
-  return attempt;
-}
-
-Result better_of(Result first, Fitted second) {
-  const bool needs_dip =
-      second.result.summary.converged && misfit_of(second.result) > 1.15 * misfit_of(first);
-  const double dip = first.reaction.u.front();
-  const bool replaces = second.result.summary.stop_reason == StopReason::cancelled ||
-                        (second.result.summary.converged && !needs_dip);
-  Summary& summary = (replaces ? second.result : first).summary;
-  summary.solve_seconds = first.summary.solve_seconds + second.result.summary.solve_seconds;
-  summary.operator_applications =
-      first.summary.operator_applications + second.result.summary.operator_applications;
-  if (needs_dip) return first;
-  summary.warnings.push_back(
+void mend_undershoot(const Problem& problem, Options options, Fitted& fitted) {
+  if (!fitted.undershoots) return;
+  options.discretisation.order = 2;
+  options.checkpoints.resume = nullptr;
+  std::optional<Fitted> second = refit(kept_positive(problem, options), options, fitted.result);
+  const bool converged = second && second->result.summary.converged;
+  if (converged && misfit_of(second->result) > 1.15 * misfit_of(fitted.result)) return;
+  const double dip = fitted.result.reaction.u.front();
+  const bool replaces = converged || (second && is_cancelled(second->result));
+  if (replaces) fitted = std::move(*second);
+  fitted.result.summary.warnings.push_back(
       replaces ? fmt::format("No sample is negative, but a first fit's state fell to {:.3g}. So this fit has "
                              "differences of order 2 and, unless another term acts at zero, f(0) >= 0.",
                              dip)
                : fmt::format("No sample is negative, but the state falls to {:.3g}, and a fit that guards "
                              "against that did not converge. Check the law near zero before you simulate it.",
                              dip));
-  if ((!replaces || second.undershoots) && summary.verdict == Verdict::sound) {
-    summary.verdict = Verdict::model_mismatch;
-    summary.explanation =
-        "The model fits the data only with a negative state. A front may be too steep for the grid.";
-  }
-  return replaces ? std::move(second.result) : std::move(first);
+  if (!fitted.undershoots) return;
+  withhold_verdict(
+      Verdict::model_mismatch,
+      "The model fits the data only with a negative state. A front may be too steep for the grid.",
+      fitted.result);
 }
 
 }  // namespace pdeid

@@ -5,28 +5,16 @@
 // a model that then predicts nothing.
 
 #include "solve/iterate.hpp"
+#include "solve/refit.hpp"
 
 namespace pdeid {
-
-struct Fitted {
-  Result result;
-  bool undershoots = false;
-};
-
-struct Attempt {
-  Problem problem;
-  Options options;
-};
 
 /// Whether the result has such a dip, although no sample is negative.
 bool undershoots(const Iterate& iterate, const Result& result);
 
-/// The same fit with the nearest neighbours alone, and with f(0) ≥ 0 unless other terms act at zero. A
-/// bound on the state would hold it up where the equation does not, and so hide the dip from the fit alone.
-Attempt without_undershoot(const Problem& problem, const Options& options);
-
-/// The first result if the data clearly need its dip. Else the second if it converged, with a warning either
-/// way; one that still dips is then not sound.
-Result better_of(Result first, Fitted second);
+/// If so, fits again with the nearest neighbours alone, and with f(0) ≥ 0 unless other terms act at zero. The
+/// first fit stands if the data clearly need its dip. Else the second does if it converged, with a warning
+/// either way; one that still dips is then not sound.
+void mend_undershoot(const Problem& problem, Options options, Fitted& fitted);
 
 }  // namespace pdeid

@@ -3,22 +3,10 @@
 #include <fmt/format.h>
 
 #include "model/joint_law.hpp"
+#include "solve/scant_data.hpp"
 
 namespace pdeid {
 namespace {
-
-/// The root mean square, over the state, of the law's standard deviation, relative to the rates in the data.
-double relative_uncertainty(const Iterate& iterate, const Survey& survey, const Matrix& covariance) {
-  const LawBasis& basis = iterate.basis();
-  const Matrix points = basis.joint() ? survey.sites(Eigen::seq(0, Eigen::last, 7), Eigen::all)
-                                      : Matrix(basis.grid().positions);
-  Matrix variances(points.rows(), survey.tables);
-  for (int table = 0; table < survey.tables; ++table)
-    variances.col(table) = law_variances(iterate, points, table, covariance);
-  const double variance =
-      basis.joint() ? variances.mean() : survey.table_occupancy().dot(variances.reshaped());
-  return std::sqrt(variance) / std::max(std::sqrt(mean_square_law(iterate, survey)), survey.speed);
-}
 
 void warn_of_diffusions(const Iterate& iterate, const Matrix& covariance, Summary& summary) {
   for (std::size_t d = 0; d < iterate.equation().diffusions().size(); ++d) {
@@ -71,6 +59,10 @@ void judge(const Iterate& iterate, const Survey& survey, const NoiseReport& nois
   summary.residual_correlation = noise.neighbour_correlation;
   summary.outlier_share = noise.outlier_share;
 
+  const std::string lack = outcome.covariance.size() > 0 && summary.stop_reason == StopReason::converged
+                               ? what_data_lack(iterate, survey, outcome.free_modes)
+                               : "";
+  if (!lack.empty()) widen_by_the_rates(iterate, survey, outcome.covariance);
   const double uncertainty =
       outcome.covariance.size() > 0 ? relative_uncertainty(iterate, survey, outcome.covariance) : 0;
 
@@ -83,6 +75,9 @@ void judge(const Iterate& iterate, const Survey& survey, const NoiseReport& nois
         " If the noise itself is that smooth, give its level.";
     summary.warnings.emplace_back(
         "The model does not fit the data, so the law and its band are not to be trusted.");
+  } else if (!lack.empty()) {
+    summary.verdict = Verdict::undetermined;
+    summary.explanation = lack;
   } else if (summary.stop_reason == StopReason::undetermined) {
     summary.verdict = Verdict::undetermined;
     summary.explanation = fmt::format(

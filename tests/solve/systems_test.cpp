@@ -157,6 +157,37 @@ TEST_P(Systems, SpeciesMayKeepToAConstantTotal) {
   }
 }
 
+// A correction that was unstable across the total would follow the noise, and take many steps over that.
+TEST_P(Systems, AConstantTotalHoldsBesideAKnownForm) {
+  const auto recovery = [](Span x, Span /*constants*/, std::span<double> f) {
+    f[0] = 2 * x[1];
+    f[1] = -f[0];
+  };
+  const auto infection = [](Span x, std::span<double> f) {
+    f[1] = 6 * x[0] * x[1] - 2 * x[1];
+    f[0] = -f[1];
+  };
+  const SystemTruth truth(infection, {0.004, 0.004}, {wave(0.6, -0.39, 4), wave(0.4, 0.39, 4)});
+  Problem problem = truth.observed(0.008);
+  problem.model.known_law = {.corrected = true, .evaluate_joint = recovery};
+  const Result result = fit(problem, defaults());
+  EXPECT_LT(truth.law_error(result.network), 0.03);
+  const std::vector<double> on = result.network.joint({0.5, 0.5});
+  EXPECT_NEAR(result.network.joint({0.6, 0.6})[0] - on[0], 0.2, 0.02);
+}
+
+TEST_P(Systems, ALearntLawMaySaturateAsASpeciesRunsOut) {
+  const auto uptake = [](Span x, std::span<double> f) {
+    f[0] = -1.5 * x[0] * x[1] / (0.02 + x[0]);
+    f[1] = -f[0] - 0.3 * x[1];
+  };
+  const SystemTruth truth(uptake, {0.01, 0.004}, {wave(0.6, 0.35, 2), wave(0.4, 0.3, 4)});
+  const Result result = fit(truth.observed(0.005), defaults());
+  EXPECT_EQ(result.summary.verdict, Verdict::sound);
+  EXPECT_LT(truth.law_error(result.network), 0.08);
+  EXPECT_LT(truth.diffusion_error(result), 0.06);
+}
+
 TEST_P(Systems, ACorrectionMayBeMostOfTheLaw) {
   problem_.model.known_law = {
       .corrected = true,

@@ -1,0 +1,41 @@
+#pragma once
+
+// A converged fit may leave a doubt that only another fit can settle.
+
+#include "solve/movie.hpp"
+
+namespace pdeid {
+
+struct Fitted {
+  Result result;
+  bool undershoots = false;
+  double jaggedness = 0;
+  /// For each entry of the problem, a D that might fit as well, or zero.
+  Values rival_diffusions;
+  /// How many modes of the fields the data decide, and by how much the noise's correlation raises a
+  /// chi-square.
+  double free_modes = 0;
+  double inflation = 1;
+  /// For each entry of the problem.
+  Values sample_counts;
+};
+
+/// Throws what `fit` does.
+Fitted fit_once(const Problem& problem, const Options& options);
+
+/// Another fit after `first`, or nothing if it fails. Both then count the work of both. An exception from the
+/// caller's `progress` or `save`, or over a checkpoint to resume from, passes through.
+std::optional<Fitted> refit(const Problem& problem, Options options, Result& first);
+
+inline bool is_cancelled(const Result& result) {
+  return result.summary.stop_reason == StopReason::cancelled;
+}
+
+/// Replaces a verdict of `sound`, and drops the short formula, which only that vouches for.
+void withhold_verdict(Verdict verdict, std::string explanation, Result& result);
+
+/// Widens the bands of `result` on both sides, until they reach the law of `rival`. Returns the distance
+/// between the laws, as a share of that of `result`.
+double widen_to(const Result& rival, Result& result);
+
+}  // namespace pdeid
