@@ -15,9 +15,9 @@ cmake --build "$build" --target kernel_tests model_tests io_tests cli_tests
 processors=$(nproc) # nproc obeys OMP_NUM_THREADS, so it comes first.
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 UBSAN_OPTIONS=print_stacktrace=1
 xargs --max-procs="$processors" -L1 sh -c '"$0/bin/$1" --gtest_brief=1 --gtest_filter="$2"' "$build" <<'END'
-model_tests -*cuda*:Convergence.*
+model_tests -*cuda*:*avx2:*portable:Convergence.*
 cli_tests Commands.*-*Study*:*Alpha*
 cli_tests BadInputs.*:Checkpoints.ADamaged*:Resuming.AfterSigterm*/tikhonov
 io_tests *-ShortFormula.Finds*:ShortFormula.Intervals*:ShortFormula.Takes*:ShortFormula.Offers*
-kernel_tests -*cuda*
+kernel_tests -*cuda*:*avx2:*portable
 END

@@ -25,6 +25,16 @@ struct AxisSlope {
   int size = 0;
   int margin = 0;
   Number weights[3];
+  /// As in AxisStencil.
+  const void* edge_packs = nullptr;
+
+  [[nodiscard]] PDEID_POINT AxisStencil listed() const {
+    return {.rows = rows,
+            .size = size,
+            .bulk_begin = margin,
+            .bulk_end = size - margin,
+            .edge_packs = edge_packs};
+  }
 };
 
 struct TransportTerms {

@@ -16,7 +16,7 @@
 #elif defined(__CUDACC__)
 #define PDEID_UNROLL
 #else
-#define PDEID_UNROLL _Pragma("GCC unroll 8")
+#define PDEID_UNROLL _Pragma("GCC unroll 16")
 #endif
 
 namespace pdeid::kernels {

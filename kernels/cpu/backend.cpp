@@ -10,14 +10,25 @@
 #include "kernels/cpu/memory.hpp"
 #include "kernels/cpu/network.hpp"
 #include "kernels/cpu/sparse.hpp"
+#include "kernels/math/all.hpp"
 
 namespace pdeid::kernels {
 namespace {
 
 template <class Real>
+cpu::VectorCode<Real> code_for([[maybe_unused]] InstructionSet set) {
+#ifdef PDEID_X86_SETS
+  if (set == InstructionSet::avx512) return cpu::vector_code<InstructionSet::avx512, Real>();
+  if (set == InstructionSet::avx2) return cpu::vector_code<InstructionSet::avx2, Real>();
+#endif
+  return cpu::vector_code<InstructionSet::portable, Real>();
+}
+
+template <class Real>
 class CpuBackend final : public Backend {
  public:
-  using Backend::Backend;
+  CpuBackend(Width width, InstructionSet set)
+      : Backend(width), set_(set), marcher_(crew_, code_for<Real>(set)), fourier_(set) {}
 
   [[nodiscard]] std::string name() const override {
     const int threads = crew_.size();
@@ -27,12 +38,12 @@ class CpuBackend final : public Backend {
   [[nodiscard]] Index free_bytes() const override { return cpu::host_memory_limit(); }
 
   [[nodiscard]] int segments_for(const Shape& shape, int slices) const override {
-    const Index tiles = shape.points() / (Index{cpu::kTilePacks} * cpu::Lanes<Real>::kWidth) + 1;
+    const Index tiles = shape.points() / (Index{cpu::kTilePacks} * code_for<Real>(set_).lanes) + 1;
     return static_cast<int>(std::clamp<Index>(crew_.size() / tiles, 1, std::max(slices / 8, 1)));
   }
 
   /// Measured with AVX-512, alike in both precisions. The tiles fold mirrored modes.
-  [[nodiscard]] int fourier_crossover(bool mirrored) const override { return mirrored ? 140 : 70; }
+  [[nodiscard]] int fourier_crossover(bool mirrored) const override { return mirrored ? 72 : 40; }
 
   void upload(void* to, const void* from, std::size_t bytes) override { copy(to, from, bytes); }
   void download(void* to, const void* from, std::size_t bytes) override { copy(to, from, bytes); }
@@ -43,9 +54,9 @@ class CpuBackend final : public Backend {
 
   [[nodiscard]] std::shared_ptr<const PackedAxis> pack(const Shape& shape, const Basis& basis, int axis,
                                                        int size) const override {
-    const int vector_bytes = cpu::widest_tile_vector();
-    if (vector_bytes == 0) return nullptr;
-    return std::make_shared<PackedAxis>(cpu::pack_axis<Real>(shape, basis, axis, size, vector_bytes));
+    if (set_ == InstructionSet::portable) return nullptr;
+    return std::make_shared<PackedAxis>(
+        cpu::pack_axis<Real>(shape, basis, axis, size, cpu::pack_bytes(set_)));
   }
 
   void run(const Stage& stage) override {
@@ -55,16 +66,16 @@ class CpuBackend final : public Backend {
   [[nodiscard]] std::function<void()> record(std::function<void()> body) override { return body; }
 
  private:
-  static constexpr std::align_val_t kAlignment{64};
+  static constexpr std::align_val_t kAlignment{alignof(cpu::CacheLine)};
 
   [[nodiscard]] void* acquire(std::size_t bytes) override { return ::operator new(bytes, kAlignment); }
   void release(void* memory, std::size_t /*bytes*/) noexcept override {
     ::operator delete(memory, kAlignment);
   }
 
-  template <class Marching>
+  template <Marches Marching>
   void execute(const Marching& stage) {
-    cpu::march<Real>(crew_, stage, march_scratch_);
+    marcher_.run(stage);
   }
   template <Itemised Small>
   void execute(const Small& stage) {
@@ -74,20 +85,37 @@ class CpuBackend final : public Backend {
   void execute(const SparseProduct& stage) { cpu::multiply<Real>(crew_, stage); }
   static void execute(const MatrixVector& stage) { cpu::multiply(stage); }
   void execute(const EvaluateNetwork& stage) {
-    stage.wide ? cpu::evaluate_network<double>(crew_, stage) : cpu::evaluate_network<Real>(crew_, stage);
+    stage.wide ? cpu::evaluate_network(crew_, code_for<double>(set_), stage)
+               : cpu::evaluate_network(crew_, code_for<Real>(set_), stage);
   }
 
+  InstructionSet set_;
   cpu::Crew crew_;
-  cpu::MarchScratch<Real> march_scratch_;
+  cpu::Marcher<Real> marcher_;
   cpu::Fourier<Real> fourier_;
   PackedAxis::Memory transform_scratch_;
 };
 
 }  // namespace
 
+InstructionSet best_instruction_set() {
+#ifdef __x86_64__
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return InstructionSet::portable;
+  const bool wide = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
+                    __builtin_cpu_supports("avx512bw");
+  return wide ? InstructionSet::avx512 : InstructionSet::avx2;
+#else
+  return InstructionSet::portable;
+#endif
+}
+
+std::unique_ptr<Backend> make_cpu_backend(Width width, InstructionSet set) {
+  if (width == Width::float32) return std::make_unique<CpuBackend<float>>(width, set);
+  return std::make_unique<CpuBackend<double>>(width, set);
+}
+
 std::unique_ptr<Backend> make_cpu_backend(Width width) {
-  if (width == Width::float32) return std::make_unique<CpuBackend<float>>(width);
-  return std::make_unique<CpuBackend<double>>(width);
+  return make_cpu_backend(width, best_instruction_set());
 }
 
 }  // namespace pdeid::kernels

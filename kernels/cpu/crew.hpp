@@ -21,6 +21,11 @@ class Crew {
   }
   [[nodiscard]] int size() const { return size_; }
 
+  /// Whether `run` gives the slot no task after this one.
+  [[nodiscard]] static bool ends_run(int slots, Index tasks, int slot, Index task) {
+    return task + 1 == tasks * (slot + 1) / slots;
+  }
+
   /// Calls work(slot, task) for every task, which must not throw. Each slot takes a run of consecutive tasks.
   template <class Work>
   void run(int slots, Index tasks, Work work) {

@@ -70,7 +70,7 @@ void transform(Crew& crew, const Transform& stage, Fourier<Real>& fourier, Packe
 
   std::atomic<bool> out_of_memory = false;
   const auto transform_part = [&](const Transform& some, int axis, int slot, Index part, Index parts) {
-    PackedAxis::CacheLine* own = scratch.data() + slot * lines;
+    CacheLine* own = scratch.data() + slot * lines;
     if (!has_tiles(some.basis, axis)) {
       transform_by_blas<Real>(some, axis);
     } else if (const PackedAxis* packed = some.basis.packed[axis]) {

@@ -3,6 +3,7 @@
 #include "kernels/backend.hpp"
 #include "kernels/cpu/crew.hpp"
 #include "kernels/cpu/fourier.hpp"
+#include "kernels/cpu/packed_axis.hpp"
 
 namespace pdeid::kernels::cpu {
 

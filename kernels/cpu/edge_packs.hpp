@@ -6,59 +6,60 @@
 #include <algorithm>
 #include <vector>
 
-#include "kernels/cpu/vectors.hpp"
+#include "kernels/cpu/instruction_set.hpp"
 #include "kernels/math/stencil.hpp"
 
 namespace pdeid::kernels::cpu {
 
 template <class Real>
-class EdgePacks {
-  using Pack = typename Vectors<Real>::Pack;
-  static constexpr int kWidth = sizeof(Pack) / sizeof(Real);
+struct EdgePacks {
+  static constexpr int kMostLanes = kMostPackBytes / sizeof(Real);
 
- public:
-  /// Takes the rows of `axis`, and points it here.
-  void attach(AxisStencil& axis, int extent) {
-    edges_.clear();
-    taps_.clear();
-    bulk_packs_ = 0;
-    for (int first = 0; first < extent; first += kWidth) {
-      if (axis.all_bulk(first, kWidth)) {
-        ++bulk_packs_;
-      } else {
-        add_edge(axis, first);
-      }
-    }
-    axis.edge_packs = this;
-  }
-
-  /// Replaces the lanes of `bulk` that have explicit rows, for the pack at `values` and node `first`.
-  [[nodiscard]] PDEID_POINT Pack apply(const AxisStencil& axis, int first, const Real* values,
-                                       const Pack& centre, const Pack& bulk) const {
-    const Edge& edge = edges_[first / kWidth - (first < axis.bulk_begin ? 0 : bulk_packs_)];
-    Pack sum = edge.self * centre;
-    for (int tap = edge.first_tap; tap < edge.end_tap; ++tap) {
-      sum += taps_[tap].weights * (values[taps_[tap].offset] - centre);
-    }
-    return edge.is_explicit != 0 ? sum : bulk;
-  }
-
- private:
   /// One node's weight in each lane's row. The offset is from the first lane.
-  struct Tap {
-    Pack weights;
+  struct alignas(kMostPackBytes) Tap {
+    Real weights[kMostLanes];
     int offset;
   };
-  struct Edge {
-    Pack is_explicit;
-    Pack self;
+  struct alignas(kMostPackBytes) Edge {
+    Real is_explicit[kMostLanes];
+    Real self[kMostLanes];
     int first_tap;
     int end_tap;
   };
 
-  void add_edge(const AxisStencil& axis, int first) {
+  /// One for each pack of a row, but for those that lie wholly in the bulk.
+  const Edge* edges = nullptr;
+  const Tap* taps = nullptr;
+  int bulk_packs = 0;
+};
+
+template <class Real>
+class StoredEdgePacks {
+  using Tap = typename EdgePacks<Real>::Tap;
+  using Edge = typename EdgePacks<Real>::Edge;
+
+ public:
+  /// The result lasts until the next call. A stage leaves a stencil that it does not use without a size.
+  const EdgePacks<Real>* build(const AxisStencil& axis, int extent, int lanes) {
+    if (axis.size == 0) return nullptr;
+    edges_.clear();
+    taps_.clear();
+    int bulk_packs = 0;
+    for (int first = 0; first < extent; first += lanes) {
+      if (axis.all_bulk(first, lanes)) {
+        ++bulk_packs;
+      } else {
+        add_edge(axis, first, lanes);
+      }
+    }
+    packs_ = {edges_.data(), taps_.data(), bulk_packs};
+    return &packs_;
+  }
+
+ private:
+  void add_edge(const AxisStencil& axis, int first, int lanes) {
     Edge edge{.first_tap = static_cast<int>(taps_.size())};
-    for (int lane = 0; lane < kWidth; ++lane) {
+    for (int lane = 0; lane < lanes; ++lane) {
       if (!axis.is_explicit(first + lane)) continue;
       const StencilRow& row = explicit_row(axis, first + lane);
       edge.is_explicit[lane] = 1;
@@ -76,7 +77,7 @@ class EdgePacks {
 
   std::vector<Edge> edges_;
   std::vector<Tap> taps_;
-  int bulk_packs_ = 0;
+  EdgePacks<Real> packs_;
 };
 
 }  // namespace pdeid::kernels::cpu

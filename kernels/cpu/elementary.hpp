@@ -5,36 +5,33 @@
 
 #include <limits>
 #include <numbers>
+#include <type_traits>
 
 #include "kernels/cpu/vectors.hpp"
 
 namespace pdeid::kernels::cpu {
 
-template <class T>
+template <class T, int kBytes>
 class PackFunctions {
  public:
   using Real = T;
-  using Pack = typename Vectors<Real>::Pack;
+  using Pack = typename Vectors<Real, kBytes>::Pack;
 
-  PDEID_POINT static Pack fabs(const Pack& x) { return x < 0 ? -x : x; }
+  PDEID_POINT static Pack fabs(const Pack& x) { return __builtin_bit_cast(Pack, bits_of(x) & ~kSign); }
 
   PDEID_POINT static Pack exp(const Pack& x) {
-    const Exponential parts = split_exponential(x);
+    const Exponential parts = split_exponential(capped(-capped(-x)));
     return parts.power * parts.excess + parts.power;
   }
 
-  PDEID_POINT static Pack expm1(const Pack& x) {
-    const Exponential parts = split_exponential(x);
-    return parts.power * parts.excess + (parts.power - 1);
-  }
+  PDEID_POINT static Pack expm1(const Pack& x) { return expm1_in_range(capped(-capped(-x))); }
 
   /// Near ±1 it is taken as a distance from there, since the slope 1 - tanh² magnifies its rounding.
   PDEID_POINT static Pack tanh(const Pack& x) {
-    const Pack grown = expm1(2 * fabs(x));
+    const Pack grown = expm1_in_range(capped(2 * fabs(x)));
     const auto near_one = grown > 2;
     const Pack ratio = (near_one ? Pack{} + 2 : grown) / (grown + 2);
-    const Pack size = near_one ? 1 - ratio : ratio;
-    return x < 0 ? -size : size;
+    return __builtin_bit_cast(Pack, bits_of(near_one ? 1 - ratio : ratio) | (bits_of(x) & kSign));
   }
 
   /// For x from 0 to 1 only, by the series of 2 atanh(x / (2 + x)).
@@ -56,14 +53,24 @@ class PackFunctions {
     Pack excess;
   };
 
-  /// Saturates near the ends of the range of Real, and passes NaN on.
-  PDEID_POINT static Exponential split_exponential(Pack x) {
-    using Limits = std::numeric_limits<Real>;
-    using Bits = decltype(x < 0);
-    constexpr Real kLargest = kNarrow ? 86 : 707;
-    x = x < -kLargest ? Pack{} - kLargest : x;
-    x = x > kLargest ? Pack{} + kLargest : x;
+  using Bits = decltype(Pack{} < 0);
+  using Word = std::conditional_t<kNarrow, std::int32_t, std::int64_t>;
+  static constexpr Word kSign = std::numeric_limits<Word>::min();
+  PDEID_POINT static Bits bits_of(const Pack& x) { return __builtin_bit_cast(Bits, x); }
 
+  /// To where the exponential nears the end of the range of Real. NaN passes.
+  PDEID_POINT static Pack capped(const Pack& x) {
+    const Pack largest = Pack{} + (kNarrow ? 86 : 707);
+    return largest < x ? largest : x;
+  }
+
+  PDEID_POINT static Pack expm1_in_range(const Pack& x) {
+    const Exponential parts = split_exponential(x);
+    return parts.power * parts.excess + (parts.power - 1);
+  }
+
+  PDEID_POINT static Exponential split_exponential(const Pack& x) {
+    using Limits = std::numeric_limits<Real>;
     // Adding this rounds to an integer, and leaves that integer's biased exponent in the lowest bits.
     constexpr Real kRounder = Real{1.5} / Limits::epsilon() + (Limits::max_exponent - 1);
     const Pack rounded = x * std::numbers::log2e_v<Real> + kRounder;
@@ -74,11 +81,12 @@ class PackFunctions {
     const Pack rest = (x - doublings * kLogTwoHead) - doublings * kLogTwoTail;
 
     constexpr int kDegree = kNarrow ? 7 : 13;
-    Pack series{};
+    Pack series = Pack{} + inverse_factorial(kDegree);
 #pragma GCC unroll 13
-    for (int power = kDegree; power > 0; --power) series = series * rest + inverse_factorial(power);
-    const Bits exponent = __builtin_bit_cast(Bits, rounded) & (2 * Limits::max_exponent - 1);
-    return {__builtin_bit_cast(Pack, exponent << (Limits::digits - 1)), series * rest};
+    for (int power = kDegree - 1; power > 0; --power) series = series * rest + inverse_factorial(power);
+    using Unsigned = typename VectorOf<std::make_unsigned_t<Word>, kBytes / sizeof(Real)>::Type;
+    return {__builtin_bit_cast(Pack, __builtin_bit_cast(Unsigned, rounded) << (Limits::digits - 1)),
+            series * rest};
   }
 
   PDEID_POINT static constexpr Real inverse_factorial(int n) {

@@ -1,20 +1,15 @@
 #pragma once
 
-// Marches on the CPU. A task takes a tile of neighbouring packs through a segment, a slice at a time, so
-// that memory is read in runs and the carries stay in the first-level cache.
+// Marches on the CPU: cuts the domain into tiles, shares those out, and adds up what they leave.
 
 #include <algorithm>
-#include <type_traits>
 #include <vector>
 
 #include "kernels/cpu/crew.hpp"
-#include "kernels/cpu/lanes.hpp"
-#include "kernels/cpu/spread.hpp"
-#include "kernels/math/all.hpp"
+#include "kernels/cpu/edge_packs.hpp"
+#include "kernels/cpu/vector_code.hpp"
 
 namespace pdeid::kernels::cpu {
-
-constexpr int kTilePacks = 128;
 
 /// Adds up the rows that the threads filled.
 inline void add_rows(const std::vector<double>& rows, Index length, double* out) {
@@ -24,120 +19,122 @@ inline void add_rows(const std::vector<double>& rows, Index length, double* out)
   }
 }
 
-/// What marches keep between calls, so that small ones do not spend their time allocating.
+/// Keeps its memory between calls, so that small marches do not spend their time allocating.
 template <class Real>
-struct MarchScratch {
-  std::vector<Spread<Real>> spreads;
-  std::vector<double> thread_knots;
-  std::vector<double> task_sums;
-  EdgePacks<Real> edges[2];
-};
+class Marcher {
+ public:
+  Marcher(Crew& crew, const VectorCode<Real>& code) : crew_(crew), code_(code) {}
 
-template <class Real, class Stage>
-PDEID_VECTORISED void march_tile(const Stage& shared_stage, int segment_index, Index first_pack, int packs,
-                                 double* sums, Spread<Real>& spread) {
-  using L = Lanes<Real>;
-  using Kernel = March<Stage, L>;
-  constexpr int kSums = kSumsOf<Stage>;
-  // A copy that no store can alias, so that its members stay in registers.
-  const Stage stage = shared_stage;
-  const Segment segment = domain_of(stage).segments[segment_index];
-  Kernel kernel(stage, segment_index);
-
-  Place places[kTilePacks];
-  typename Kernel::Carry carries[kTilePacks];
-  const Shape& shape = domain_of(stage).shape;
-  Place place = place_of(shape, first_pack * L::kWidth);
-  for (int p = 0; p < packs; ++p) {
-    places[p] = place;
-    kernel.start(place, carries[p]);
-    place.offset += L::kWidth;
-    place.at[0] += L::kWidth;
-    if (place.at[0] == shape.extent[0]) place = place_of(shape, place.offset);
+  template <class Marching>
+  void run(Marching stage) {
+    Totals totals{.count = kSumsOf<Marching>};
+    const Domain& domain = domain_of(stage);
+    attach_edges(stage);
+    if constexpr (kSumsOf<Marching> > 0) totals.sums = stage.sums;
+    if constexpr (Spreads<Marching>) {
+      totals.knots = stage.knot_gradient != nullptr ? stage.spread_count() : 0;
+      totals.knot_gradient = stage.knot_gradient;
+    }
+    if (domain.segment_count > 0) share_out(stage, domain, totals);
   }
-  for (int slice = segment.begin; slice < segment.end; ++slice) {
-    kernel.enter(slice);
-    typename L::Pack slice_sums[std::max(kSums, 1)] = {};
-    if constexpr (requires { kernel.position(place); }) {
-      // In a loop of their own, since the way from a value to its table entry is too long to overlap well.
-      TablePosition<L> positions[kTilePacks];
-      for (int p = 0; p < packs; ++p) positions[p] = kernel.position(places[p]);
-      for (int p = 0; p < packs; ++p) {
-        if constexpr (Spreads<Stage>) {
-          kernel.step(places[p], carries[p], slice_sums, spread, positions[p]);
-        } else {
-          kernel.step(places[p], carries[p], slice_sums, positions[p]);
-        }
+
+ private:
+  struct Totals {
+    int count = 0;
+    double* sums = nullptr;
+    int knots = 0;
+    double* knot_gradient = nullptr;
+  };
+
+  /// Aligned, so that no two threads write to one cache line.
+  struct alignas(kMostPackBytes) ThreadBins {
+    std::vector<CacheLine> memory;
+    SpreadBins bins;
+    Index held_steps = 0;
+  };
+
+  template <class Marching>
+  void attach_edges(Marching& stage) {
+    StoredEdgePacks<Real>* next = edges_;
+    const auto attach = [&](const AxisStencil& axis) {
+      return (next++)->build(axis, domain_of(stage).shape.extent[0], code_.lanes);
+    };
+    const auto to_stencil = [&](Stencil& stencil) { stencil.axes[0].edge_packs = attach(stencil.axes[0]); };
+    const auto to_slope = [&](AxisSlope& slope) { slope.edge_packs = attach(slope.listed()); };
+    if constexpr (requires { stage.laplacian; }) to_stencil(stage.laplacian);
+    if constexpr (requires { stage.terms.laplacian; }) to_stencil(stage.terms.laplacian);
+    if constexpr (requires { stage.transposed; }) to_stencil(stage.transposed);
+    if constexpr (requires { stage.face_terms; }) to_stencil(stage.face_terms);
+    if constexpr (requires { stage.slopes; }) to_slope(stage.slopes[0]);
+    if constexpr (requires { stage.slope; }) {
+      if (stage.axis == 0) to_slope(stage.slope);
+    }
+  }
+
+  void share_out(const Stage& stage, const Domain& domain, const Totals& totals) {
+    // Bins take this many packs before they are emptied, which costs little and bounds their rounding.
+    constexpr Index kHeldSteps = 4096;
+    const Shape& shape = domain.shape;
+    const Index packs =
+        shape.points() / shape.extent[0] * ((shape.extent[0] + code_.lanes - 1) / code_.lanes);
+    const int threads = crew_.slots_for(shape.points() * domain.segment_count * domain.longest_segment);
+    Index tiles = (packs + kTilePacks - 1) / kTilePacks;
+    if (domain.segment_count % threads != 0)
+      tiles = std::min((tiles + threads - 1) / threads * threads, packs);
+    const Index tasks = tiles * domain.segment_count;
+    task_sums_.resize(tasks * totals.count);
+    prepare_bins(threads, totals.knots);
+
+    crew_.run(threads, tasks, [&](int thread, Index task) {
+      const Index first = packs * (task % tiles) / tiles;
+      double sums[kMostSums] = {};
+      ThreadBins& own = thread_bins_[thread];
+      MarchTile tile{.segment = static_cast<int>(task / tiles),
+                     .first_pack = first,
+                     .packs = static_cast<int>(packs * (task % tiles + 1) / tiles - first),
+                     .sums = sums,
+                     .bins = &own.bins};
+      own.held_steps += Index{tile.packs} * domain.longest_segment;
+      if (totals.knots > 0 &&
+          (own.held_steps >= kHeldSteps || Crew::ends_run(threads, tasks, thread, task))) {
+        tile.knot_sums = thread_knots_.data() + Index{thread} * totals.knots;
+        own.held_steps = 0;
       }
-    } else if constexpr (Spreads<Stage>) {
-      for (int p = 0; p < packs; ++p) kernel.step(places[p], carries[p], slice_sums, spread);
-    } else {
-      for (int p = 0; p < packs; ++p) kernel.step(places[p], carries[p], slice_sums);
+      code_.marches[stage.index()](stage, tile);
+      std::copy_n(sums, totals.count, task_sums_.begin() + task * totals.count);
+    });
+
+    if (totals.sums != nullptr) add_by_group(domain, totals, tiles);
+    if (totals.knots > 0) add_rows(thread_knots_, totals.knots, totals.knot_gradient);
+  }
+
+  void prepare_bins(int threads, int knots) {
+    constexpr std::size_t kLinesEach = SpreadBins::kCopies * 4 * sizeof(Real) / sizeof(CacheLine);
+    thread_bins_.resize(crew_.size());
+    thread_knots_.assign(Index{threads} * knots, 0.0);
+    for (int thread = 0; thread < threads; ++thread) {
+      ThreadBins& own = thread_bins_[thread];
+      own.memory.resize(std::max(own.memory.size(), knots * kLinesEach));
+      own.bins = {.memory = own.memory.data(), .knots = knots};
+      own.held_steps = 0;
     }
-    for (int k = 0; k < kSums; ++k) sums[k] += L::sum(slice_sums[k]);
   }
-  if constexpr (Kernel::kReturns) {
-    for (int slice = segment.end - 1; slice >= segment.begin; --slice) {
-      for (int p = 0; p < packs; ++p) kernel.step_back(slice, places[p], carries[p]);
+
+  /// In a fixed order, so that runs repeat bit for bit.
+  void add_by_group(const Domain& domain, const Totals& totals, Index tiles) const {
+    std::fill_n(totals.sums, Index{domain.group_count} * totals.count, 0.0);
+    for (Index task = 0; task < tiles * domain.segment_count; ++task) {
+      double* sums = totals.sums + Index{domain.segments[task / tiles].group} * totals.count;
+      for (int k = 0; k < totals.count; ++k) sums[k] += task_sums_[task * totals.count + k];
     }
   }
-  for (int p = 0; p < packs; ++p) kernel.finish(places[p], carries[p]);
-}
 
-/// Adds the tasks' sums in a fixed order, so that runs repeat bit for bit.
-template <class Stage>
-void add_by_group(const Stage& stage, const std::vector<double>& task_sums, Index tiles) {
-  constexpr int kSums = kSumsOf<Stage>;
-  const Domain& domain = domain_of(stage);
-  std::fill_n(stage.sums, Index{domain.group_count} * kSums, 0.0);
-  for (Index task = 0; task < tiles * domain.segment_count; ++task) {
-    double* sums = stage.sums + Index{domain.segments[task / tiles].group} * kSums;
-    for (int k = 0; k < kSums; ++k) sums[k] += task_sums[task * kSums + k];
-  }
-}
-
-template <class Real, class Stage>
-void march(Crew& crew, Stage stage, MarchScratch<Real>& scratch) {
-  constexpr int kSums = kSumsOf<Stage>;
-  const Domain& domain = domain_of(stage);
-  if (domain.segment_count == 0) return;
-  const Index packs = domain.shape.points() / Lanes<Real>::kWidth;
-  const int threads = crew.slots_for(domain.shape.points() * domain.segment_count * domain.longest_segment);
-  Index tiles = (packs + kTilePacks - 1) / kTilePacks;
-  if (domain.segment_count % threads != 0) tiles = std::min((tiles + threads - 1) / threads * threads, packs);
-
-  int intervals = 0;
-  if constexpr (std::is_same_v<Stage, Residual>)
-    scratch.edges[0].attach(stage.laplacian.axes[0], domain.shape.extent[0]);
-  if constexpr (std::is_same_v<Stage, Adjoint>) {
-    scratch.edges[0].attach(stage.transposed.axes[0], domain.shape.extent[0]);
-    scratch.edges[1].attach(stage.face_terms.axes[0], domain.shape.extent[0]);
-  }
-  if constexpr (Spreads<Stage>) {
-    if (stage.knot_gradient != nullptr) intervals = stage.spread_count() - 3;
-  }
-  const Index knots = intervals + 3;
-  scratch.spreads.resize(crew.size());
-  for (int thread = 0; intervals > 0 && thread < threads; ++thread) scratch.spreads[thread].resize(intervals);
-  scratch.thread_knots.assign(threads * knots, 0.0);
-  scratch.task_sums.resize(tiles * domain.segment_count * kSums);
-
-  crew.run(threads, tiles * domain.segment_count, [&](int thread, Index task) {
-    const Index tile = task % tiles;
-    const Index first = packs * tile / tiles;
-    double sums[std::max(kSums, 1)] = {};
-    march_tile<Real>(stage, static_cast<int>(task / tiles), first,
-                     static_cast<int>(packs * (tile + 1) / tiles - first), sums, scratch.spreads[thread]);
-    std::copy_n(sums, kSums, scratch.task_sums.begin() + task * kSums);
-    if (intervals > 0) scratch.spreads[thread].flush(scratch.thread_knots.data() + thread * knots);
-  });
-
-  if constexpr (kSums > 0) {
-    if (stage.sums != nullptr) add_by_group(stage, scratch.task_sums, tiles);
-  }
-  if constexpr (Spreads<Stage>) {
-    if (intervals > 0) add_rows(scratch.thread_knots, knots, stage.knot_gradient);
-  }
-}
+  Crew& crew_;
+  VectorCode<Real> code_;
+  std::vector<ThreadBins> thread_bins_;
+  std::vector<double> thread_knots_;
+  std::vector<double> task_sums_;
+  StoredEdgePacks<Real> edges_[3];
+};
 
 }  // namespace pdeid::kernels::cpu

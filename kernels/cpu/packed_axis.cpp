@@ -4,12 +4,6 @@
 #include <cstring>
 #include <utility>
 
-#ifdef __x86_64__
-#define PDEID_TARGET(features) __attribute__((flatten, target(features)))
-#else
-#define PDEID_TARGET(features)
-#endif
-
 namespace pdeid::kernels::cpu {
 namespace {
 
@@ -45,7 +39,7 @@ class AxisKernel {
   };
 
  public:
-  PDEID_POINT AxisKernel(const PackedAxis& axis, const AxisWork& work, PackedAxis::CacheLine* scratch)
+  PDEID_POINT AxisKernel(const PackedAxis& axis, const AxisWork& work, CacheLine* scratch)
       : work_(work),
         basis_(reinterpret_cast<const Real*>((work.to_modes ? axis.to_modes : axis.from_modes).data())),
         scratch_(reinterpret_cast<Real*>(scratch)),
@@ -249,14 +243,12 @@ class AxisKernel {
 };
 
 template <class Real>
-PDEID_TARGET("avx512f,avx512vl,fma")
-void run_avx512(const PackedAxis& axis, const AxisWork& work, PackedAxis::CacheLine* scratch) {
+PDEID_FOR_AVX512 void run_avx512(const PackedAxis& axis, const AxisWork& work, CacheLine* scratch) {
   AxisKernel<Real, 64>(axis, work, scratch).run();
 }
 
 template <class Real>
-PDEID_TARGET("avx2,fma")
-void run_avx2(const PackedAxis& axis, const AxisWork& work, PackedAxis::CacheLine* scratch) {
+PDEID_FOR_AVX2 void run_avx2(const PackedAxis& axis, const AxisWork& work, CacheLine* scratch) {
   AxisKernel<Real, 32>(axis, work, scratch).run();
 }
 
@@ -264,7 +256,7 @@ void run_avx2(const PackedAxis& axis, const AxisWork& work, PackedAxis::CacheLin
 template <class Real, class Entry>
 PackedAxis::Memory pack_panels(int depth, int outputs, int width, Entry entry) {
   const Index count = pieces(outputs, width) * width * 2 * depth;
-  PackedAxis::Memory memory(pieces(count * Index{sizeof(Real)}, sizeof(PackedAxis::CacheLine)));
+  PackedAxis::Memory memory(pieces(count * Index{sizeof(Real)}, sizeof(CacheLine)));
   Real* next = reinterpret_cast<Real*>(memory.data());
   for (int first = 0; first < outputs; first += width) {
     for (int k = 0; k < 2 * depth; ++k) {
@@ -285,14 +277,6 @@ bool modes_alternate_in_symmetry(int size, Entry entry) {
 }
 
 }  // namespace
-
-int widest_tile_vector() {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512vl")) return 64;
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return 32;
-#endif
-  return 0;
-}
 
 template <class Real>
 PackedAxis pack_axis(const Shape& shape, const Basis& basis, int axis, int size, int vector_bytes) {
@@ -325,13 +309,13 @@ Index axis_scratch_lines(int extent) {
 }
 
 template <class Real>
-void transform_axis(const PackedAxis& axis, const AxisWork& work, PackedAxis::CacheLine* scratch) {
+void transform_axis(const PackedAxis& axis, const AxisWork& work, CacheLine* scratch) {
   (axis.vector_bytes == 64 ? run_avx512<Real> : run_avx2<Real>)(axis, work, scratch);
 }
 
 template PackedAxis pack_axis<float>(const Shape&, const Basis&, int, int, int);
 template PackedAxis pack_axis<double>(const Shape&, const Basis&, int, int, int);
-template void transform_axis<float>(const PackedAxis&, const AxisWork&, PackedAxis::CacheLine*);
-template void transform_axis<double>(const PackedAxis&, const AxisWork&, PackedAxis::CacheLine*);
+template void transform_axis<float>(const PackedAxis&, const AxisWork&, CacheLine*);
+template void transform_axis<double>(const PackedAxis&, const AxisWork&, CacheLine*);
 
 }  // namespace pdeid::kernels::cpu

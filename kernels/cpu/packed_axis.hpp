@@ -5,16 +5,13 @@
 
 #include <vector>
 
-#include "kernels/products.hpp"
+#include "kernels/cpu/instruction_set.hpp"
 
 namespace pdeid::kernels {
 
 /// One axis's matrix, laid out in the order in which the CPU's tiles read it.
 struct PackedAxis {
-  struct alignas(64) CacheLine {
-    char bytes[64];
-  };
-  using Memory = std::vector<CacheLine>;
+  using Memory = std::vector<cpu::CacheLine>;
 
   int vector_bytes = 0;
   /// The nodes, and the same with the padding.
@@ -33,10 +30,8 @@ struct PackedAxis {
 
 namespace cpu {
 
-/// 64 with AVX-512 and 32 with AVX2. Zero on other processors, which are left to OpenBLAS.
-int widest_tile_vector();
-
-/// The matrix must be zero beyond its first `size` rows and columns.
+/// The matrix must be zero beyond its first `size` rows and columns. Vectors of 64 bytes need AVX-512, and
+/// those of 32 AVX2; other processors are left to OpenBLAS.
 template <class Real>
 PackedAxis pack_axis(const Shape& shape, const Basis& basis, int axis, int size, int vector_bytes);
 
@@ -54,7 +49,7 @@ struct AxisWork {
 Index axis_scratch_lines(int extent);
 
 template <class Real>
-void transform_axis(const PackedAxis& axis, const AxisWork& work, PackedAxis::CacheLine* scratch);
+void transform_axis(const PackedAxis& axis, const AxisWork& work, CacheLine* scratch);
 
 }  // namespace cpu
 }  // namespace pdeid::kernels

@@ -1,69 +1,63 @@
 #pragma once
 
-#include <utility>
-#include <vector>
-
 #include "kernels/cpu/lanes.hpp"
+#include "kernels/cpu/vector_code.hpp"
 
 namespace pdeid::kernels::cpu {
 
-/// One thread's bins for the gradient in the knots. They are empty between tasks, and a task fills them in
-/// one of the two ways.
-template <class Real>
+/// Fills a thread's bins. A stage uses one of the two ways only.
+template <class L>
 class Spread {
-  using L = Lanes<Real>;
-  /// Each lane has its own copy, so that neighbours on one plateau do not wait for each other.
-  struct Bin {
-    typename L::Quad copies[L::kWidth];
-  };
-  struct Whole {
-    typename L::Pack lanes{};
-  };
+  using Pack = typename L::Pack;
+  using Quad = typename L::Quad;
+  static constexpr int kCopies = SpreadBins::kCopies;
 
  public:
-  void resize(int intervals) {
-    bins_.resize(intervals);
-    wholes_.resize(intervals + 3);
-  }
+  /// `room` is the number of lanes within the row.
+  PDEID_POINT Spread(SpreadBins& bins, int room) : bins_(bins), overhangs_(L::overhangs(room)) {}
 
-  PDEID_POINT void operator()(const typename L::Whole& interval, typename L::Pack (&shares)[4]) {
-    typename L::Quad quads[L::kWidth];
-    Vectors<Real>::to_quads(shares, quads);
-    Bin* bins = bins_.data();
+  PDEID_POINT void operator()(const typename L::Whole& interval, Pack (&shares)[4]) const {
+    Quad quads[L::kWidth];
+    L::V::to_quads(shares, quads);
+    Quad* bins = reinterpret_cast<Quad*>(bins_.memory);
     PDEID_UNROLL
-    for (int lane = 0; lane < L::kWidth; ++lane) bins[interval.lanes[lane]].copies[lane] += quads[lane];
+    for (int lane = 0; lane < L::kWidth; ++lane) {
+      if (lane == kRowAlignment && overhangs_) break;
+      interval.template entry<kCopies>(bins, lane)[lane % kCopies] += quads[lane];
+    }
   }
 
   /// Every lane to the same knot.
-  PDEID_POINT void add_to(int knot, const typename L::Pack& shares) {
-    wholes_[knot].lanes += shares;
-    has_wholes_ = true;
+  PDEID_POINT void add_to(int knot, const Pack& shares) const {
+    reinterpret_cast<Pack*>(bins_.memory)[knot] +=
+        overhangs_ ? first_lanes<L>(shares, kRowAlignment) : shares;
+    bins_.by_whole_packs = true;
   }
 
   /// Moves the bins into float64 sums, before their rounding adds up.
-  PDEID_POINT void flush(double* knots) {
-    if (std::exchange(has_wholes_, false)) {
-      for (Whole& whole : wholes_) *knots++ += L::sum(std::exchange(whole.lanes, typename L::Pack{}));
+  PDEID_POINT static void flush(SpreadBins& bins, double* knots) {
+    if (std::exchange(bins.by_whole_packs, false)) {
+      Pack* packs = reinterpret_cast<Pack*>(bins.memory);
+      for (int knot = 0; knot < bins.knots; ++knot) knots[knot] += L::sum(std::exchange(packs[knot], Pack{}));
       return;
     }
+    Quad* copy = reinterpret_cast<Quad*>(bins.memory);
     // What the intervals so far owe to the next three knots.
     double owed[3] = {};
-    for (Bin& bin : bins_) {
-      typename L::Quad sum{};
+    for (int knot = 0; knot < bins.knots; ++knot) {
+      Quad sum{};
       PDEID_UNROLL
-      for (auto& copy : bin.copies) sum += std::exchange(copy, typename L::Quad{});
-      *knots++ += owed[0] + sum[0];
+      for (int k = 0; k < kCopies; ++k) sum += std::exchange(*copy++, Quad{});
+      knots[knot] += owed[0] + sum[0];
       owed[0] = owed[1] + sum[1];
       owed[1] = owed[2] + sum[2];
       owed[2] = sum[3];
     }
-    for (int k = 0; k < 3; ++k) knots[k] += owed[k];
   }
 
  private:
-  std::vector<Bin> bins_;
-  std::vector<Whole> wholes_;
-  bool has_wholes_ = false;
+  SpreadBins& bins_;
+  bool overhangs_;
 };
 
 }  // namespace pdeid::kernels::cpu

@@ -1,76 +1,150 @@
 #pragma once
 
-// Packs of 32 bytes in the compiler's vector types, which it lowers to whatever the processor has.
+// Packs in the compiler's vector types, which it lowers to whatever the processor has.
+
+#include <utility>
+#ifdef __AVX512F__
+#include <immintrin.h>
+#endif
 
 #include "kernels/types.hpp"
 
-// Builds a function, with all that it calls, for several generations of x86 and picks one at load time.
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
-#define PDEID_VECTORISED \
-  __attribute__((flatten, target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-#else
-#define PDEID_VECTORISED __attribute__((flatten))
-#endif
-
 namespace pdeid::kernels::cpu {
 
-template <class Real>
-struct Vectors;
+template <class Real, int kCount>
+struct VectorOf {
+  using Type [[gnu::vector_size(kCount * sizeof(Real))]] = Real;
+  /// For memory that is aligned like a Real only.
+  using Loose [[gnu::vector_size(kCount * sizeof(Real)), gnu::aligned(sizeof(Real))]] = Real;
+};
 
-template <>
-struct Vectors<float> {
-  using Pack = float __attribute__((vector_size(32), aligned(32)));
-  using Quad = float __attribute__((vector_size(16), aligned(16)));
-  using Integers = int __attribute__((vector_size(32)));
+template <class Real, int kBytes>
+struct Vectors {
+  static constexpr int kWidth = kBytes / sizeof(Real);
+  using Pack = typename VectorOf<Real, kWidth>::Type;
+  using Quad = typename VectorOf<Real, 4>::Type;
+  using Integers = typename VectorOf<int, kWidth>::Type;
 
-  /// From four values for each lane to four packs.
-  PDEID_POINT static void to_packs(const Quad (&quads)[8], Pack (&packs)[4]) {
-    PDEID_UNROLL
-    for (int k = 0; k < 4; ++k)
-      packs[k] = __builtin_shufflevector(quads[k], quads[k + 4], 0, 1, 2, 3, 4, 5, 6, 7);
-    transpose_halves(packs);
+  template <int kCount = kWidth>
+  PDEID_POINT static typename VectorOf<Real, kCount>::Type load(const Real* from) {
+    return *reinterpret_cast<const typename VectorOf<Real, kCount>::Loose*>(from);
   }
 
-  PDEID_POINT static void to_quads(Pack (&packs)[4], Quad (&quads)[8]) {
-    transpose_halves(packs);
-    PDEID_UNROLL
-    for (int k = 0; k < 4; ++k) {
-      quads[k] = __builtin_shufflevector(packs[k], packs[k], 0, 1, 2, 3);
-      quads[k + 4] = __builtin_shufflevector(packs[k], packs[k], 4, 5, 6, 7);
+  PDEID_POINT static Pack numbered() {
+    return []<int... kLane>(std::integer_sequence<int, kLane...>) {
+      return Pack{kLane...};
+    }(std::make_integer_sequence<int, kWidth>{});
+  }
+
+  /// The kCount lanes from kFirst on.
+  template <int kFirst, int kCount>
+  PDEID_POINT static auto part(const Pack& pack) {
+    return pick<kCount>(pack, pack, [](int lane) { return kFirst + lane; });
+  }
+
+  /// `room` is a multiple of kRowAlignment, so a pack fits wholly or by half.
+  PDEID_POINT static void store(Real* to, const Pack& value, int room = kWidth) {
+    if (kWidth <= kRowAlignment || room >= kWidth) [[likely]] {
+      *reinterpret_cast<typename VectorOf<Real, kWidth>::Loose*>(to) = value;
+    } else {
+      *reinterpret_cast<typename VectorOf<Real, kWidth / 2>::Loose*>(to) = part<0, kWidth / 2>(value);
     }
   }
 
+  /// Lane i of the result is lane source(i) of `a` followed by `b`.
+  template <int kCount, class Vector, class Source>
+  PDEID_POINT static auto pick(const Vector& a, const Vector& b, Source /*source*/) {
+    return picked<Source>(a, b, std::make_integer_sequence<int, kCount>{});
+  }
+
+  /// From four values for each lane, at the address quad_of(lane), to four packs.
+  template <class QuadOf>
+  PDEID_POINT static void to_packs(QuadOf quad_of, Pack (&packs)[4]) {
+    PDEID_UNROLL
+    for (int k = 0; k < 4; ++k) packs[k] = joined<kWidth>(quad_of, k);
+    transpose_quads(packs);
+  }
+
+  PDEID_POINT static void to_quads(Pack (&packs)[4], Quad (&quads)[kWidth]) {
+    transpose_quads(packs);
+    PDEID_UNROLL
+    for (int k = 0; k < 4; ++k) split(packs[k], quads + k, std::make_integer_sequence<int, kWidth / 4>{});
+  }
+
+  /// Adds the upper half to the lower until kCount lanes are left.
+  template <int kCount>
+  PDEID_POINT static auto folded(const Pack& pack) {
+    if constexpr (kWidth == kCount) {
+      return pack;
+    } else {
+      return Vectors<Real, kBytes / 2>::template folded<kCount>(part<0, kWidth / 2>(pack) +
+                                                                part<kWidth / 2, kWidth / 2>(pack));
+    }
+  }
+
+  /// The sum of the lanes of each pack.
+  PDEID_POINT static Quad sums_of(const Pack (&p)[4]) {
+    const Pack first = zip_early(p[0], p[1]) + zip_late(p[0], p[1]);
+    const Pack second = zip_early(p[2], p[3]) + zip_late(p[2], p[3]);
+    return folded<4>(mixed<0, 1, 4, 5>(first, second) + mixed<2, 3, 6, 7>(first, second));
+  }
+
  private:
-  PDEID_POINT static void transpose_halves(Pack (&p)[4]) {
-    const Pack a = __builtin_shufflevector(p[0], p[1], 0, 8, 1, 9, 4, 12, 5, 13);
-    const Pack b = __builtin_shufflevector(p[0], p[1], 2, 10, 3, 11, 6, 14, 7, 15);
-    const Pack c = __builtin_shufflevector(p[2], p[3], 0, 8, 1, 9, 4, 12, 5, 13);
-    const Pack d = __builtin_shufflevector(p[2], p[3], 2, 10, 3, 11, 6, 14, 7, 15);
-    p[0] = __builtin_shufflevector(a, c, 0, 1, 8, 9, 4, 5, 12, 13);
-    p[1] = __builtin_shufflevector(a, c, 2, 3, 10, 11, 6, 7, 14, 15);
-    p[2] = __builtin_shufflevector(b, d, 0, 1, 8, 9, 4, 5, 12, 13);
-    p[3] = __builtin_shufflevector(b, d, 2, 3, 10, 11, 6, 7, 14, 15);
-  }
-};
-
-template <>
-struct Vectors<double> {
-  using Pack = double __attribute__((vector_size(32), aligned(32)));
-  using Quad = Pack;
-  using Integers = int __attribute__((vector_size(16)));
-
-  PDEID_POINT static void to_packs(const Quad (&in)[4], Pack (&out)[4]) {
-    const Pack a = __builtin_shufflevector(in[0], in[1], 0, 4, 2, 6);
-    const Pack b = __builtin_shufflevector(in[0], in[1], 1, 5, 3, 7);
-    const Pack c = __builtin_shufflevector(in[2], in[3], 0, 4, 2, 6);
-    const Pack d = __builtin_shufflevector(in[2], in[3], 1, 5, 3, 7);
-    out[0] = __builtin_shufflevector(a, c, 0, 1, 4, 5);
-    out[1] = __builtin_shufflevector(b, d, 0, 1, 4, 5);
-    out[2] = __builtin_shufflevector(a, c, 2, 3, 6, 7);
-    out[3] = __builtin_shufflevector(b, d, 2, 3, 6, 7);
+  template <class Source, class Vector, int... kLane>
+  PDEID_POINT static auto picked(const Vector& a, const Vector& b, std::integer_sequence<int, kLane...>) {
+    return __builtin_shufflevector(a, b, Source{}(kLane)...);
   }
 
-  PDEID_POINT static void to_quads(Pack (&packs)[4], Quad (&quads)[4]) { to_packs(packs, quads); }
+  /// Every fourth lane's quad, side by side.
+  template <int kCount, class QuadOf>
+  PDEID_POINT static auto joined(QuadOf quad_of, int first) {
+    if constexpr (kCount == 4) {
+      return *reinterpret_cast<const Quad*>(quad_of(first));
+#ifdef __AVX512F__
+    } else if constexpr (kCount == 16) {
+      // GCC does not find these inserts straight from memory.
+      const auto quad = [&](int k) { return __m128{joined<4>(quad_of, first + 4 * k)}; };
+      const __m512 half = _mm512_insertf32x4(_mm512_castps128_ps512(quad(0)), quad(1), 1);
+      return Pack{_mm512_insertf32x4(_mm512_insertf32x4(half, quad(2), 2), quad(3), 3)};
+#endif
+    } else {
+      return pick<kCount>(joined<kCount / 2>(quad_of, first), joined<kCount / 2>(quad_of, first + kCount / 2),
+                          [](int lane) { return lane; });
+    }
+  }
+
+  template <int... kQuad>
+  PDEID_POINT static void split(const Pack& pack, Quad* quads, std::integer_sequence<int, kQuad...>) {
+    ((quads[4 * kQuad] = part<4 * kQuad, 4>(pack)), ...);
+  }
+
+  /// In each quad, the lanes k0 to k3 of `a`'s quad followed by `b`'s.
+  template <int k0, int k1, int k2, int k3>
+  PDEID_POINT static Pack mixed(const Pack& a, const Pack& b) {
+    return pick<kWidth>(a, b, [](int lane) {
+      const int chosen[] = {k0, k1, k2, k3};
+      return lane / 4 * 4 + chosen[lane % 4] % 4 + chosen[lane % 4] / 4 * kWidth;
+    });
+  }
+
+  /// Two lanes of each quad of `a` and `b` in turn, and the other two. They stay within 16 bytes, where
+  /// shuffles are cheapest.
+  static constexpr bool kNarrow = sizeof(Real) == sizeof(float);
+  PDEID_POINT static Pack zip_early(const Pack& a, const Pack& b) {
+    return kNarrow ? mixed<0, 4, 1, 5>(a, b) : mixed<0, 4, 2, 6>(a, b);
+  }
+  PDEID_POINT static Pack zip_late(const Pack& a, const Pack& b) {
+    return kNarrow ? mixed<2, 6, 3, 7>(a, b) : mixed<1, 5, 3, 7>(a, b);
+  }
+
+  PDEID_POINT static void transpose_quads(Pack (&p)[4]) {
+    const Pack early[2] = {zip_early(p[0], p[1]), zip_early(p[2], p[3])};
+    const Pack late[2] = {zip_late(p[0], p[1]), zip_late(p[2], p[3])};
+    p[0] = mixed<0, 1, 4, 5>(early[0], early[1]);
+    p[kNarrow ? 1 : 2] = mixed<2, 3, 6, 7>(early[0], early[1]);
+    p[kNarrow ? 2 : 1] = mixed<0, 1, 4, 5>(late[0], late[1]);
+    p[3] = mixed<2, 3, 6, 7>(late[0], late[1]);
+  }
 };
 
 }  // namespace pdeid::kernels::cpu

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "kernels/types.hpp"
+#include "kernels/math/activation.hpp"
 
 namespace pdeid::kernels::cuda {
 
@@ -52,11 +52,14 @@ template <class T>
 struct Lanes {
   using Real = T;
   using Pack = Packed<Real>;
+  using Functions = StandardFunctions<Real>;
   static constexpr int kWidth = Pack::kWidth;
 
   PDEID_POINT static Pack all(Real value) { return value; }
   PDEID_POINT static Pack load(const Real* from) { return *reinterpret_cast<const Pack*>(from); }
-  PDEID_POINT static void store(Real* to, const Pack& value) { *reinterpret_cast<Pack*>(to) = value; }
+  PDEID_POINT static void store(Real* to, const Pack& value, int /*room*/) {
+    *reinterpret_cast<Pack*>(to) = value;
+  }
   PDEID_POINT static Pack load_shifted(const Real* from) {
     return Pack::from([&](int lane) { return from[lane]; });
   }
@@ -69,11 +72,22 @@ struct Lanes {
     return total;
   }
 
+  PDEID_POINT static void add_sums(const Pack (&packs)[1], double* totals, int /*count*/) {
+    *totals += sum(packs[0]);
+  }
+
   PDEID_POINT static Pack clamp(const Pack& value, Real lower, Real upper) {
     return Pack::from([&](int lane) { return std::fmin(std::fmax(value[lane], lower), upper); });
   }
   PDEID_POINT static Pack zero_if_nan(const Pack& probe, const Pack& value) {
     return Pack::from([&](int lane) { return std::isnan(probe[lane]) ? Real{0} : value[lane]; });
+  }
+  template <class Formula, class... Packs>
+  PDEID_POINT static Pack each(Formula formula, const Packs&... packs) {
+    return Pack::from([&](int lane) { return formula(packs[lane]...); });
+  }
+  PDEID_POINT static Pack split_at(int first, const Pack& below, const Pack& rest) {
+    return Pack::from([&](int lane) { return lane < first ? below[lane] : rest[lane]; });
   }
   PDEID_POINT static Pack floor(const Pack& value) {
     return Pack::from([&](int lane) { return std::floor(value[lane]); });

@@ -12,6 +12,8 @@
 
 namespace pdeid::kernels::cuda {
 
+constexpr int kUnitsEach = 4;
+
 struct BlockTeam {
   int rank;
   int size;
@@ -46,11 +48,11 @@ __global__ void __launch_bounds__(kMostThreads, 3)
     gradient = plan.gradients + block * stage.layout.parameters;
     for (int i = team.rank; i < stage.layout.parameters; i += team.size) gradient[i] = 0;
   }
-  NetworkTile<L, BlockTeam> tile(stage, team, plan.weights, scratch, gradient);
+  NetworkTile<L, BlockTeam, kUnitsEach, 1> tile(stage, team, plan.weights, scratch, gradient,
+                                                plan.tile_packs);
   const Index packs = stage.count / L::kWidth;
   for (Index first = block * plan.tile_packs; first < packs; first += Index{gridDim.x} * plan.tile_packs) {
-    tile.run(first * L::kWidth,
-             packs - first < plan.tile_packs ? static_cast<int>(packs - first) : plan.tile_packs);
+    tile.run(first * L::kWidth);
   }
 }
 
@@ -93,7 +95,7 @@ void evaluate_network(Stream& stream, const EvaluateNetwork& stage) {
     plan.weights = stage.parameters;
   }
 
-  const int threads = threads_for(Index{stage.layout.widest} * plan.tile_packs);
+  const int threads = threads_for(divide_up(stage.layout.widest, kUnitsEach) * plan.tile_packs);
   if (shared) {
     // Always the limit, so that a later launch never lowers it below what a graph needs.
     check(cudaFuncSetAttribute(network_kernel<Real, true>, cudaFuncAttributeMaxDynamicSharedMemorySize,

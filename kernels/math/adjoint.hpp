@@ -10,7 +10,8 @@ namespace pdeid::kernels {
 template <class L>
 class March<Adjoint, L> : public TimeMarch<Adjoint, L> {
   using Base = TimeMarch<Adjoint, L>;
-  using Base::level_, Base::load, Base::real, Base::run_, Base::slice_, Base::stage_, Base::store;
+  using Base::level_, Base::load, Base::load_again, Base::real, Base::run_, Base::slice_, Base::stage_,
+      Base::store;
   using Real = typename L::Real;
   using Pack = typename L::Pack;
 
@@ -49,21 +50,33 @@ class March<Adjoint, L> : public TimeMarch<Adjoint, L> {
     return locate<L>(stage_.knots, load(stage_.unknowns, slice_, place));
   }
 
-  /// `spread(interval, shares)` adds four shares for each lane to the knots from `interval` on.
-  template <class Spread>
-  PDEID_POINT void step(const Place& place, Carry& carry, Pack* sums, Spread& spread) const {
-    step(place, carry, sums, spread, position(place));
+  [[nodiscard]] PDEID_POINT Pack look_up(const TablePosition<L>& position) const {
+    return gather<L>(stage_.knots, stage_.table, position).slope;
   }
 
   template <class Spread>
-  PDEID_POINT void step(const Place& place, Carry& carry, Pack* sums, Spread& spread,
-                        const TablePosition<L>& position) const {
+  PDEID_POINT void step(const Place& place, Carry& carry, Pack* sums, Spread& spread) const {
+    const TablePosition<L> at = position(place);
+    share_out(advance(place, carry, sums, look_up(at)), at, spread);
+  }
+
+  /// `spread(interval, shares)` adds four shares for each lane to the knots from `interval` on.
+  template <class Spread>
+  PDEID_POINT void share_out(const Pack& mean, const TablePosition<L>& position, Spread& spread) const {
+    if (stage_.knot_gradient == nullptr) return;
+    Pack shares[4];
+    knot_shares<L>(position.t, real(level_.reaction_factor) * mean, shares);
+    spread(position.interval, shares);
+  }
+
+  /// Returns the mean of the multipliers.
+  PDEID_POINT Pack advance(const Place& place, Carry& carry, Pack* sums, const Pack& table_slope) const {
     const Step after = this->at_last() ? no_step() : read_step(slice_ + 1, next_level_, place);
     const Pack mean = Real{0.5} * (carry.before.multiplier + after.multiplier);
-    const Pack u = load(stage_.unknowns, slice_, place);
+    const Pack u = load_again(stage_.unknowns, slice_, place);
 
     Pack gradient = carry.before.quotient - after.quotient +
-                    reaction_slope<L>(stage_, run_, level_, slice_, place, position) * mean +
+                    reaction_slope<L>(stage_, run_, level_, slice_, place, table_slope) * mean +
                     (Real{0.5} * diffusion_) * (carry.before.diffused + after.diffused);
     if (this->at_first()) gradient = gradient + initial_term(place);
     if (level_.data_slice != kNone) gradient = gradient + misfit_term(place, sums[Adjoint::kMisfit]);
@@ -74,13 +87,9 @@ class March<Adjoint, L> : public TimeMarch<Adjoint, L> {
       sums[Adjoint::kDiffusion] =
           sums[Adjoint::kDiffusion] + mean * load(stage_.diffusion_term, slice_, place);
     }
-    if (stage_.knot_gradient != nullptr) {
-      Pack shares[4];
-      knot_shares<L>(position.t, real(level_.reaction_factor) * mean, shares);
-      spread(position.interval, shares);
-    }
     if (stage_.point_gradient) store(stage_.point_gradient, slice_, place, mean);
     carry = {after, carry.potential + mean * u, carry.source - mean};
+    return mean;
   }
 
   /// No share exceeds the largest multiplier of the steps that these slices take part in, times the factor.
@@ -107,9 +116,9 @@ class March<Adjoint, L> : public TimeMarch<Adjoint, L> {
   [[nodiscard]] PDEID_POINT Step read_step(int slice, const Level& level, const Place& place) const {
     const Pack multiplier = load(stage_.multiplier, slice, place);
     const Pack weighted = (real(run_.equation_weight) * real(level.step)) *
-                          load(stage_.quadrature, 0, place) * load(stage_.residual, slice, place);
+                          load_again(stage_.quadrature, 0, place) * load(stage_.residual, slice, place);
     const Pack faces = apply_stencil<L, false>(stage_.face_terms, stage_.timeline.domain.shape, place,
-                                               this->address(stage_.multiplier, slice, place));
+                                               this->known_address(stage_.multiplier, slice, place));
     return {multiplier, multiplier * real(level.inverse_step),
             (weighted - real(run_.kappa) * multiplier) * inverse_metric_diffusion_ + faces};
   }

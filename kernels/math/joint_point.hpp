@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/math/network.hpp"
+#include "kernels/math/activation.hpp"
 #include "kernels/math/table.hpp"
 
 namespace pdeid::kernels {

@@ -4,16 +4,19 @@
 // what the next slice needs. A back end owns the loops and supplies the lanes `L`:
 //
 //   Real, Pack, kWidth       a pack is kWidth reals with arithmetic and operator[]
-//   all, sum                 broadcast, and add up the lanes
-//   load, load_shifted, store  aligned, unaligned, aligned
+//   all, sum, add_sums       broadcast, add up the lanes, and add those sums of a few packs to totals
+//   load, load_shifted, store  at a pack, anywhere, and at a pack as far as its row goes
 //   clamp, zero_if_nan       lane by lane; clamp sends NaN to the lower bound
+//   split_at                 one pack below a lane, and another from there on
+//   each                     a formula with comparisons, which is written for reals and for packs alike
 //   floor, gather            the integer part of a non-negative pack, and four table entries for each lane
 //   apply_edge, prefetch     optional: a stencil's explicit rows for a whole pack, and a hint to the cache
 //
 // March<Stage, L> is built once for each segment. The back end calls `start` for each pack, then `enter` for
-// each slice and `step` for each pack in it, then `finish`. A march that reads the table also has `position`,
-// which a back end may call ahead of time and pass to `step`. A march that spreads takes the back end's bins
-// in `step`, and has `largest_share`, which bounds what a pack adds to one bin in one of some slices.
+// each slice and `step` for each pack in it, then `finish`. A march that reads the table offers the parts of
+// `step` too, for a back end to run in loops of their own: `position`, `look_up`, `advance` and, if it
+// spreads, `share_out`. A march that spreads takes the back end's bins in `step`, and has `largest_share`,
+// which bounds what a pack adds to one bin in one of some slices.
 
 #include <cmath>
 
@@ -21,17 +24,20 @@
 
 namespace pdeid::kernels {
 
-/// A pack's offset in its slice, and the coordinates of its first lane.
+/// A pack's offset in its slice, the coordinates of its first lane, and the entries from there to the row's
+/// end.
 struct Place {
   Index offset = 0;
   int at[3] = {};
+  int room = 0;
 };
 
 PDEID_POINT Place place_of(const Shape& shape, Index offset) {
   const Index row = offset / shape.extent[0];
+  const auto column = static_cast<int>(offset - row * shape.extent[0]);
   return {offset,
-          {static_cast<int>(offset - row * shape.extent[0]), static_cast<int>(row % shape.extent[1]),
-           static_cast<int>(row / shape.extent[1])}};
+          {column, static_cast<int>(row % shape.extent[1]), static_cast<int>(row / shape.extent[1])},
+          shape.extent[0] - column};
 }
 
 template <class Stage>
@@ -51,8 +57,20 @@ template <class Stage>
   requires requires { Stage::kSums; }
 constexpr int kSumsOf<Stage> = Stage::kSums;
 
+constexpr int kMostSums = TransportAdjoint::kSums;
+
+template <class Stage>
+concept Marches =
+    requires { &Stage::timeline; } || requires { &Stage::terms; } || requires { &Stage::domain; };
+
 template <class Stage>
 concept Spreads = requires(const Stage& stage) { stage.spread_count(); };
+
+/// Zero from lane `count` on.
+template <class L>
+PDEID_POINT typename L::Pack first_lanes(const typename L::Pack& value, int count) {
+  return L::split_at(count, value, L::all(0));
+}
 
 template <class Stage, class L>
 class March;
@@ -89,8 +107,15 @@ class MarchBase {
   [[nodiscard]] PDEID_POINT Pack load(Field field, Index slice, const Place& place) const {
     return L::load(address(field, slice, place));
   }
+  /// For a slice that every step reads, or a pack that this step has read before.
+  [[nodiscard]] PDEID_POINT const Real* known_address(Field field, Index slice, const Place& place) const {
+    return static_cast<const Real*>(field.data) + slice * points_ + place.offset;
+  }
+  [[nodiscard]] PDEID_POINT Pack load_again(Field field, Index slice, const Place& place) const {
+    return L::load(known_address(field, slice, place));
+  }
   PDEID_POINT void store(Field field, Index slice, const Place& place, const Pack& value) const {
-    L::store(address(field, slice, place), value);
+    L::store(address(field, slice, place), value, place.room);
   }
   [[nodiscard]] PDEID_POINT static Real real(const Number& number) { return number.as<Real>(); }
 

@@ -3,224 +3,218 @@
 // The fused network kernel. A team of threads takes a tile of points through the layers and back, with the
 // activations in its scratch memory only. A team has `rank`, `size` and `wait()`.
 
-#include <cmath>
-
+#include "kernels/math/activation.hpp"
 #include "kernels/math/march.hpp"
 
 namespace pdeid::kernels {
 
-constexpr double kLeak = 0.01;
-
-/// What the activations are made of. Lanes may offer the same for whole packs, as `L::Functions`.
-template <class T>
-struct StandardFunctions {
-  using Real = T;
-  PDEID_POINT static Real fabs(Real x) { return std::fabs(x); }
-  PDEID_POINT static Real exp(Real x) { return std::exp(x); }
-  PDEID_POINT static Real expm1(Real x) { return std::expm1(x); }
-  PDEID_POINT static Real tanh(Real x) { return std::tanh(x); }
-  PDEID_POINT static Real log1p(Real x) { return std::log1p(x); }
-};
-
-template <class Value, class F = StandardFunctions<Value>>
-PDEID_POINT Value activate(Unit unit, Value z) {
-  switch (unit) {
-    case Unit::tanh:
-      return F::tanh(z);
-    case Unit::relu:
-      return z > 0 ? z : Value{};
-    case Unit::leaky_relu:
-      return z > 0 ? z : static_cast<typename F::Real>(kLeak) * z;
-    case Unit::softplus:
-      return (z > 0 ? z : Value{}) + F::log1p(F::exp(-F::fabs(z)));
-    case Unit::softsign:
-      return z / (1 + F::fabs(z));
-    case Unit::sigmoid:
-      return 1 / (1 + F::exp(-z));
-    default:
-      return z;
-  }
-}
-
-/// The derivative, from the activation `a` itself, so that nothing else has to be kept.
-template <class Value, class F = StandardFunctions<Value>>
-PDEID_POINT Value activation_slope(Unit unit, Value a) {
-  const Value one = Value{} + 1;
-  switch (unit) {
-    case Unit::tanh:
-      return 1 - a * a;
-    case Unit::relu:
-      return a > 0 ? one : Value{};
-    case Unit::leaky_relu:
-      return a > 0 ? one : static_cast<typename F::Real>(kLeak) * one;
-    case Unit::softplus:
-      return -F::expm1(-a);
-    case Unit::softsign:
-      return (1 - F::fabs(a)) * (1 - F::fabs(a));
-    case Unit::sigmoid:
-      return a * (1 - a);
-    default:
-      return one;
-  }
-}
-
-template <class L>
-PDEID_POINT typename L::Pack activated(Unit unit, typename L::Pack z) {
-  if constexpr (requires { typename L::Functions; }) {
-    z = activate<typename L::Pack, typename L::Functions>(unit, z);
-  } else {
-    PDEID_UNROLL
-    for (int lane = 0; lane < L::kWidth; ++lane) z[lane] = activate<typename L::Real>(unit, z[lane]);
-  }
-  return z;
-}
-
-/// Scratch holds every unit's activations and then two layers of derivatives, each as a row of `packs` packs.
+/// Scratch holds the cotangent, every unit's activations and then two layers of derivatives, each as a row of
+/// a tile's packs.
 PDEID_POINT int scratch_rows(const NetworkLayout& layout) {
-  return layout.units + 2 * layout.widest;
+  return 1 + layout.units + 2 * layout.widest;
 }
 
-/// A thread works on `kGroup` packs at once, to load each weight less often. It must divide a tile's packs.
-template <class L, class Team, int kGroup = 1>
+/// A thread keeps sums for `kRows` units times `kGroup` packs or inputs in its registers, so that each value
+/// that it loads serves several products.
+template <class L, class Team, int kRows, int kGroup>
 class NetworkTile {
   using Real = typename L::Real;
   using Pack = typename L::Pack;
-  static constexpr bool kWholePacks = requires { typename L::Functions; };
 
  public:
-  /// `weights` are the parameters in the precision of the lanes. `gradient` is this team's own sum.
+  /// `weights` are the parameters in the precision of the lanes. `gradient` is this team's own sum. `packs`
+  /// is a power of two, and at least kGroup.
   PDEID_POINT NetworkTile(const EvaluateNetwork& stage, const Team& team, const Real* weights, Pack* scratch,
-                          double* gradient)
-      : stage_(stage), team_(team), weights_(weights), scratch_(scratch), gradient_(gradient) {}
+                          double* gradient, int packs)
+      : stage_(stage),
+        team_(team),
+        weights_(weights),
+        scratch_(scratch),
+        gradient_(gradient),
+        packs_(packs) {}
 
-  PDEID_POINT void run(Index first, int packs) {
+  /// The tile may reach beyond the last point.
+  PDEID_POINT void run(Index first) {
     first_ = first;
-    packs_ = packs;
-    for (int p = team_.rank; p < packs_; p += team_.size) scratch_[p] = L::load(at(stage_.inputs, p));
-    Pack* activations = scratch_;
+    Pack* activations = scratch_ + packs_;
+    if (gradient_ != nullptr) read(stage_.cotangent, scratch_);
+    read(stage_.inputs, activations);
     for (int l = 0; l < stage_.layout.depth; ++l) {
       team_.wait();
       const NetworkLayer layer = stage_.layout.layers[l];
-      forward(layer, activations);
+      layer.outputs < kRows ? forward<1>(layer, activations) : forward<kRows>(layer, activations);
       activations += layer.inputs * packs_;
     }
     team_.wait();
-    if (stage_.values) {
-      for (int p = team_.rank; p < packs_; p += team_.size) L::store(at(stage_.values, p), activations[p]);
-    }
+    if (stage_.values) write(activations, stage_.values);
     if (stage_.slopes || gradient_ != nullptr) differentiate(activations);
     team_.wait();
   }
 
  private:
-  [[nodiscard]] PDEID_POINT Real* at(Field field, int pack) const {
-    return field.as<Real>(first_ + Index{pack} * L::kWidth);
+  [[nodiscard]] PDEID_POINT int room(int pack) const {
+    const Index left = stage_.count - first_ - Index{pack} * L::kWidth;
+    return left < L::kWidth ? static_cast<int>(left) : L::kWidth;
   }
 
-  PDEID_POINT static Pack times_slope(Pack factor, Unit unit, const Pack& a) {
-    if constexpr (kWholePacks) {
-      factor *= activation_slope<Pack, typename L::Functions>(unit, a);
+  PDEID_POINT void read(Field field, Pack* row) const {
+    for (int p = team_.rank; p < packs_; p += team_.size) {
+      row[p] = room(p) > 0 ? first_lanes<L>(L::load(field.as<Real>(first_ + Index{p} * L::kWidth)), room(p))
+                           : L::all(0);
+    }
+  }
+
+  PDEID_POINT void write(const Pack* row, Field field) const {
+    for (int p = team_.rank; p < packs_ && room(p) > 0; p += team_.size)
+      L::store(field.as<Real>(first_ + Index{p} * L::kWidth), row[p], room(p));
+  }
+
+  PDEID_POINT static Pack slope_at(Unit unit, const Pack& a) {
+    return L::each(
+        [&]<class Value>(Value value) { return activation_slope<Value, typename L::Functions>(unit, value); },
+        a);
+  }
+
+  /// The usual activation has a loop without branches, whose long chains of arithmetic then overlap.
+  template <class Visit>
+  PDEID_POINT static void for_each_pack(Unit unit, Visit visit) {
+    if (kGroup > 1 && unit == Unit::tanh) {
+      PDEID_UNROLL
+      for (int g = 0; g < kGroup; ++g) visit(Unit::tanh, g);
     } else {
-      PDEID_UNROLL
-      for (int lane = 0; lane < L::kWidth; ++lane) factor[lane] *= activation_slope<Real>(unit, a[lane]);
-    }
-    return factor;
-  }
-
-  /// Partial sums hide the latency of the multiply-add, and round less.
-  PDEID_POINT void weighted_sums(const Real* weights, int stride, const Pack* rows, int count,
-                                 Pack (&out)[kGroup]) const {
-    constexpr int kParts = kGroup == 1 ? 4 : 2;
-    Pack sums[kParts][kGroup] = {};
-    const auto add = [&](int part, int i) {
-      PDEID_UNROLL
-      for (int g = 0; g < kGroup; ++g)
-        sums[part][g] = sums[part][g] + weights[i * stride] * (rows + i * packs_)[g];
-    };
-    int i = 0;
-    for (; i + kParts <= count; i += kParts) {
-      PDEID_UNROLL
-      for (int part = 0; part < kParts; ++part) add(part, i + part);
-    }
-    for (; i < count; ++i) add(0, i);
-    PDEID_UNROLL
-    for (int g = 0; g < kGroup; ++g) {
-      out[g] = sums[0][g] + sums[1][g];
-      if constexpr (kParts == 4) out[g] = out[g] + (sums[2][g] + sums[3][g]);
+      for (int g = 0; g < kGroup; ++g) visit(unit, g);
     }
   }
 
+  /// `in` has a row for each column of the matrix, and `out` gets one for each of its rows.
+  struct Matrix {
+    const Real* entries;
+    int rows;
+    int columns;
+    int row_step;
+    int column_step;
+  };
+
+  /// Then calls finish(row, at) for each group of packs, which starts at out[at], on the thread that wrote
+  /// it.
+  template <int kBlock, class Finish>
+  PDEID_POINT void multiply(const Matrix& matrix, const Pack* in, Pack* out, Finish finish) const {
+    const int groups = packs_ / kGroup;
+    for (int item = team_.rank; item < (matrix.rows + kBlock - 1) / kBlock * groups; item += team_.size) {
+      const int top = item / groups * kBlock;
+      const int p = item % groups * kGroup;
+      const int rows = matrix.rows - top < kBlock ? matrix.rows - top : kBlock;
+      const Real* entries[kBlock];
+      PDEID_UNROLL
+      for (int r = 0; r < kBlock; ++r)
+        entries[r] = matrix.entries + (top + (r < rows ? r : 0)) * matrix.row_step;
+      Pack sums[kBlock][kGroup] = {};
+      for (Index k = 0; k < matrix.columns; ++k) {
+        PDEID_UNROLL
+        for (int r = 0; r < kBlock; ++r) {
+          const Real entry = entries[r][k * matrix.column_step];
+          PDEID_UNROLL
+          for (int g = 0; g < kGroup; ++g) sums[r][g] = sums[r][g] + entry * in[k * packs_ + p + g];
+        }
+      }
+      PDEID_UNROLL
+      for (int r = 0; r < kBlock; ++r) {
+        PDEID_UNROLL
+        for (int g = 0; g < kGroup; ++g) {
+          if (r < rows) out[(top + r) * packs_ + p + g] = sums[r][g];
+        }
+      }
+      for (int row = top; row < top + rows; ++row) finish(row, row * packs_ + p);
+    }
+  }
+
+  template <int kBlock>
   PDEID_POINT void forward(const NetworkLayer& layer, Pack* inputs) const {
     const Real* weights = weights_ + layer.offset;
-    for (int item = team_.rank * kGroup; item < layer.outputs * packs_; item += team_.size * kGroup) {
-      const int unit = item / packs_;
-      Pack sums[kGroup];
-      weighted_sums(weights + unit * layer.inputs, 1, inputs + item % packs_, layer.inputs, sums);
-      const Real bias = weights[layer.outputs * layer.inputs + unit];
-      for (int g = 0; g < kGroup; ++g)
-        inputs[layer.inputs * packs_ + item + g] = activated<L>(layer.unit, sums[g] + bias);
-    }
+    Pack* outputs = inputs + layer.inputs * packs_;
+    multiply<kBlock>({weights, layer.outputs, layer.inputs, layer.inputs, 1}, inputs, outputs,
+                     [&](int unit, int at) {
+                       const Real bias = weights[layer.outputs * layer.inputs + unit];
+                       for_each_pack(layer.unit, [&](Unit kind, int g) {
+                         outputs[at + g] = activated<L>(kind, outputs[at + g] + bias);
+                       });
+                     });
   }
 
   /// One backward pass of the output's derivative gives the slopes and, with the cotangent, the gradient.
-  PDEID_POINT void differentiate(const Pack* activations) const {
-    Pack* derivatives = scratch_ + stage_.layout.units * packs_;
+  PDEID_POINT void differentiate(Pack* activations) const {
+    Pack* derivatives = scratch_ + (1 + stage_.layout.units) * packs_;
     Pack* earlier = derivatives + stage_.layout.widest * packs_;
     for (int p = team_.rank; p < packs_; p += team_.size) derivatives[p] = L::all(1);
     for (int l = stage_.layout.depth - 1; l >= 0; --l) {
       team_.wait();
       const NetworkLayer layer = stage_.layout.layers[l];
+      const Unit before = l > 0 ? stage_.layout.layers[l - 1].unit : Unit::identity;
       activations -= layer.inputs * packs_;
-      if (gradient_ != nullptr) add_gradient(layer, activations, derivatives);
-      backward(layer, l > 0 ? stage_.layout.layers[l - 1].unit : Unit::identity, activations, derivatives,
-               earlier);
+      layer.inputs < kRows ? backward<1>(layer, before, activations, derivatives, earlier)
+                           : backward<kRows>(layer, before, activations, derivatives, earlier);
+      if (gradient_ != nullptr) {
+        team_.wait();
+        add_gradient(layer, activations, derivatives);
+      }
       Pack* spent = derivatives;
       derivatives = earlier;
       earlier = spent;
     }
     team_.wait();
-    if (stage_.slopes) {
-      for (int p = team_.rank; p < packs_; p += team_.size) L::store(at(stage_.slopes, p), derivatives[p]);
-    }
+    if (stage_.slopes) write(derivatives, stage_.slopes);
   }
 
-  PDEID_POINT void backward(const NetworkLayer& layer, Unit before, const Pack* inputs,
-                            const Pack* derivatives, Pack* earlier) const {
-    for (int item = team_.rank * kGroup; item < layer.inputs * packs_; item += team_.size * kGroup) {
-      Pack sums[kGroup];
-      weighted_sums(weights_ + layer.offset + item / packs_, layer.inputs, derivatives + item % packs_,
-                    layer.outputs, sums);
-      for (int g = 0; g < kGroup; ++g) earlier[item + g] = times_slope(sums[g], before, inputs[item + g]);
-    }
+  /// The gradient is the inputs' last use, so they are left multiplied by the cotangent.
+  template <int kBlock>
+  PDEID_POINT void backward(const NetworkLayer& layer, Unit before, Pack* inputs, const Pack* derivatives,
+                            Pack* earlier) const {
+    multiply<kBlock>({weights_ + layer.offset, layer.inputs, layer.outputs, 1, layer.inputs}, derivatives,
+                     earlier, [&](int unit, int at) {
+                       for_each_pack(before, [&](Unit kind, int g) {
+                         earlier[at + g] = earlier[at + g] * slope_at(kind, inputs[at + g]);
+                         if (gradient_ != nullptr)
+                           inputs[at + g] = inputs[at + g] * scratch_[at + g - unit * packs_];
+                       });
+                     });
   }
 
-  /// An item is a unit's bias, or its weights for a group of inputs.
   PDEID_POINT void add_gradient(const NetworkLayer& layer, const Pack* inputs,
                                 const Pack* derivatives) const {
-    const int groups = (layer.inputs + kGroup - 1) / kGroup;
-    const int weight_items = layer.outputs * groups;
-    for (int item = team_.rank; item < weight_items + layer.outputs; item += team_.size) {
-      const bool bias = item >= weight_items;
-      const int unit = bias ? item - weight_items : item / groups;
+    double* weights = gradient_ + layer.offset;
+    if (layer.inputs == 1) {
+      add_products<1>(inputs, 1, derivatives, layer.outputs, weights);
+    } else if (layer.outputs < kRows) {
+      add_products<1>(derivatives, layer.outputs, inputs, layer.inputs, weights);
+    } else {
+      add_products<kRows>(derivatives, layer.outputs, inputs, layer.inputs, weights);
+    }
+    add_products<1>(scratch_, 1, derivatives, layer.outputs, weights + layer.outputs * layer.inputs);
+  }
+
+  /// Adds the inner product of each row of `left` with each of `right` to a matrix.
+  template <int kBlock>
+  PDEID_POINT void add_products(const Pack* left, int rows, const Pack* right, int columns,
+                                double* out) const {
+    const int groups = (columns + kGroup - 1) / kGroup;
+    for (int item = team_.rank; item < (rows + kBlock - 1) / kBlock * groups; item += team_.size) {
+      const int top = item / groups * kBlock;
       const int first = item % groups * kGroup;
-      const Pack* derivative = derivatives + unit * packs_;
-      const Pack* rows[kGroup];
-      PDEID_UNROLL
-      for (int g = 0; g < kGroup; ++g)
-        rows[g] = inputs + (first + (first + g < layer.inputs ? g : 0)) * packs_;
-      Pack sums[kGroup] = {};
-      // Threads start at different packs, so that they read different banks of shared memory.
-      for (int k = 0, p = team_.rank % packs_; k < packs_; ++k, p = p + 1 == packs_ ? 0 : p + 1) {
-        const Pack pull = derivative[p] * L::load(at(stage_.cotangent, p));
-        sums[0] = sums[0] + (bias ? pull : pull * rows[0][p]);
+      Pack sums[kBlock][kGroup] = {};
+      for (int k = 0; k < packs_; ++k) {
+        // Threads start at different packs, so that they read different banks of shared memory.
+        const int p = (k + team_.rank) & (packs_ - 1);
         PDEID_UNROLL
-        for (int g = 1; g < kGroup; ++g) sums[g] = sums[g] + pull * rows[g][p];
+        for (int r = 0; r < kBlock; ++r) {
+          const Pack factor = left[(top + (top + r < rows ? r : 0)) * packs_ + p];
+          PDEID_UNROLL
+          for (int g = 0; g < kGroup; ++g)
+            sums[r][g] = sums[r][g] + factor * right[(first + (first + g < columns ? g : 0)) * packs_ + p];
+        }
       }
-      const int parameter =
-          layer.offset + (bias ? layer.outputs * layer.inputs + unit : unit * layer.inputs + first);
       PDEID_UNROLL
-      for (int g = 0; g < kGroup; ++g) {
-        if (g == 0 || (!bias && first + g < layer.inputs)) gradient_[parameter + g] += L::sum(sums[g]);
+      for (int r = 0; r < kBlock; ++r) {
+        if (top + r < rows) L::add_sums(sums[r], out + (top + r) * columns + first, columns - first);
       }
     }
   }
@@ -230,8 +224,8 @@ class NetworkTile {
   const Real* weights_;
   Pack* scratch_;
   double* gradient_;
+  int packs_;
   Index first_ = 0;
-  int packs_ = 0;
 };
 
 }  // namespace pdeid::kernels

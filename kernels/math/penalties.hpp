@@ -30,8 +30,7 @@ class March<Confine, L> : public MarchBase<Confine, L> {
     }
     if (stage_.direction) {
       const Pack direction = load(stage_.direction, slice_, place);
-      PDEID_UNROLL
-      for (int lane = 0; lane < L::kWidth; ++lane) excess[lane] = excess[lane] != 0 ? direction[lane] : 0;
+      excess = L::each([](auto out, auto along) { return out != 0 ? along : out; }, excess, direction);
     }
     const Pack pull = real(rule.step) * excess;
     sums[Confine::kCost] = sums[Confine::kCost] + pull * excess;
@@ -55,17 +54,17 @@ class LatticeMarch : public MarchBase<Stage, L> {
     const Real* here = this->address(field, this->slice_, place);
     const Lattice& lattice = this->stage_.lattice;
     const int size = lattice.size[axis];
-    const auto distance = [&](int at) {
-      if (at >= size) return 0;
-      if (at + side >= 0 && at + side < size) return side;
-      return lattice.periodic[axis] ? -side * (size - 1) : 0;
-    };
-    if (axis > 0) return L::load(here + distance(place.at[axis]) * this->stage_.domain.shape.stride(axis));
-    if (place.at[0] > 0 && place.at[0] + L::kWidth < size) return L::load_shifted(here + side);
-    Pack values = L::all(0);
-    PDEID_UNROLL
-    for (int lane = 0; lane < L::kWidth; ++lane) values[lane] = here[lane + distance(place.at[0] + lane)];
-    return values;
+    // From the node that has no neighbour on this side.
+    const int end = side > 0 ? size - 1 : 0;
+    const int wrap = lattice.periodic[axis] ? -side * (size - 1) : 0;
+    if (axis > 0)
+      return L::load(here + (place.at[axis] == end ? wrap : side) * this->stage_.domain.shape.stride(axis));
+    const Pack shifted = L::load_shifted(here + side);
+    const int lane = end - place.at[0];
+    if (place.at[0] > 0 && place.at[0] + L::kWidth < size) return shifted;
+    const Pack beyond = L::all(lane >= 0 && lane < L::kWidth ? here[lane + wrap] : 0);
+    const Pack inside = L::split_at(lane, shifted, L::split_at(lane + 1, beyond, shifted));
+    return L::split_at(size - place.at[0], inside, L::load(here));
   }
 
   [[nodiscard]] PDEID_POINT static Real squared(const Number& number) {
@@ -100,12 +99,9 @@ class March<Steepness, L> : public LatticeMarch<Steepness, L> {
       square = square + squared(rule.inverse_step) * rise * rise;
     }
     Pack size = square + squared(rule.softness);
-    Pack weight = L::all(real(rule.weight));
+    const Pack weight = first_lanes<L>(L::all(real(rule.weight)), stage_.lattice.size[0] - place.at[0]);
     PDEID_UNROLL
-    for (int lane = 0; lane < L::kWidth; ++lane) {
-      size[lane] = std::sqrt(size[lane]);
-      if (place.at[0] + lane >= stage_.lattice.size[0]) weight[lane] = 0;
-    }
+    for (int lane = 0; lane < L::kWidth; ++lane) size[lane] = std::sqrt(size[lane]);
     sums[Steepness::kCost] =
         sums[Steepness::kCost] + Real{2} * weight * square / (size + real(rule.softness));
     this->store(stage_.weights, slice_, place, weight / size);

@@ -9,7 +9,8 @@ namespace pdeid::kernels {
 template <class L>
 class March<Residual, L> : public TimeMarch<Residual, L> {
   using Base = TimeMarch<Residual, L>;
-  using Base::level_, Base::load, Base::real, Base::run_, Base::slice_, Base::stage_, Base::store;
+  using Base::level_, Base::load, Base::load_again, Base::real, Base::run_, Base::slice_, Base::stage_,
+      Base::store;
   using Real = typename L::Real;
   using Pack = typename L::Pack;
 
@@ -30,7 +31,8 @@ class March<Residual, L> : public TimeMarch<Residual, L> {
     const int before = this->segment_.begin - 1;
     carry = {L::all(0), L::all(0)};
     if (before >= run_.first_level) {
-      const Terms terms = evaluate(before, stage_.timeline.levels[before], place, position_at(before, place));
+      const Terms terms =
+          evaluate(before, stage_.timeline.levels[before], place, look_up(position_at(before, place)));
       carry = {terms.value, terms.rate};
     }
   }
@@ -39,13 +41,20 @@ class March<Residual, L> : public TimeMarch<Residual, L> {
     return position_at(slice_, place);
   }
 
-  PDEID_POINT void step(const Place& place, Carry& carry, Pack* sums) const {
-    step(place, carry, sums, position(place));
+  /// The table's value, or in the linearisation its slope and the value of its change.
+  [[nodiscard]] PDEID_POINT TableValue<L> look_up(const TablePosition<L>& position) const {
+    if (!stage_.direction) return {gather<L>(stage_.knots, stage_.table, position).value, L::all(0)};
+    return {gather<L>(stage_.knots, stage_.table_change, position).value,
+            gather<L>(stage_.knots, stage_.table, position).slope};
   }
 
-  PDEID_POINT void step(const Place& place, Carry& carry, Pack* /*sums*/,
-                        const TablePosition<L>& position) const {
-    const Terms terms = evaluate(slice_, level_, place, position);
+  PDEID_POINT void step(const Place& place, Carry& carry, Pack* sums) const {
+    advance(place, carry, sums, look_up(position(place)));
+  }
+
+  PDEID_POINT void advance(const Place& place, Carry& carry, Pack* /*sums*/,
+                           const TableValue<L>& table) const {
+    const Terms terms = evaluate(slice_, level_, place, table);
     Pack out = terms.laplacian;
     if (!this->at_first()) {
       out = (terms.value - carry.value) * real(level_.inverse_step) + Real{0.5} * (terms.rate + carry.rate);
@@ -71,16 +80,15 @@ class March<Residual, L> : public TimeMarch<Residual, L> {
   }
 
   [[nodiscard]] PDEID_POINT Terms evaluate(int slice, const Level& level, const Place& place,
-                                           const TablePosition<L>& position) const {
-    const Pack u = load(stage_.unknowns, slice, place);
-    Terms terms{
-        load(varied_, slice, place),
-        apply_stencil<L>(stage_.laplacian, stage_.timeline.domain.shape, place,
-                         this->address(varied_, slice, place)),
-        real(level.reaction_factor) *
-            gather<L>(stage_.knots, stage_.direction ? stage_.table_change : stage_.table, position).value};
+                                           const TableValue<L>& table) const {
+    const Pack u = load_again(stage_.unknowns, slice, place);
+    Terms terms{load_again(varied_, slice, place),
+                apply_stencil<L>(stage_.laplacian, stage_.timeline.domain.shape, place,
+                                 this->address(varied_, slice, place)),
+                real(level.reaction_factor) * table.value};
     if (stage_.direction) {
-      terms.rate = terms.rate + reaction_slope<L>(stage_, run_, level, slice, place, position) * terms.value;
+      terms.rate =
+          terms.rate + reaction_slope<L>(stage_, run_, level, slice, place, table.slope) * terms.value;
       if (stage_.diffusion_term) {
         terms.rate = terms.rate + diffusion_change_ * load(stage_.diffusion_term, slice, place);
       }
@@ -95,9 +103,9 @@ class March<Residual, L> : public TimeMarch<Residual, L> {
     }
     if (stage_.extra_rate) terms.rate = terms.rate - load(stage_.extra_rate, slice, place);
     if (run_.potential_slice != kNone) {
-      terms.rate = terms.rate + load(varied_, run_.potential_slice, place) * (u + this->shift());
+      terms.rate = terms.rate + load_again(varied_, run_.potential_slice, place) * (u + this->shift());
     }
-    if (run_.source_slice != kNone) terms.rate = terms.rate - load(varied_, run_.source_slice, place);
+    if (run_.source_slice != kNone) terms.rate = terms.rate - load_again(varied_, run_.source_slice, place);
     terms.rate = terms.rate + diffusion_ * terms.laplacian;
     return terms;
   }

@@ -10,28 +10,17 @@ template <class L>
 PDEID_POINT typename L::Pack apply_slope(const AxisSlope& slope, int axis, const Shape& shape,
                                          const Place& place, const typename L::Real* values) {
   using Real = typename L::Real;
-  const auto listed = [&](int at) { return at < slope.margin || at >= slope.size - slope.margin; };
-  const auto row = [&](int at) -> const StencilRow& {
-    return slope.rows[at < slope.margin ? at : at - slope.size + 2 * slope.margin];
-  };
+  const AxisStencil listed = slope.listed();
   const Index stride = shape.stride(axis);
   const auto at = [&](int offset) { return L::load_shifted(values + offset * stride); };
   // An index that varies would put the place on a GPU's stack.
   const int across = axis == 1 ? place.at[1] : place.at[2];
-  if (axis > 0 && listed(across)) return apply_row<Real>(row(across), at(0), at);
-  auto sum = slope.weights[0].as<Real>() * (at(1) - at(-1)) + slope.weights[1].as<Real>() * (at(2) - at(-2)) +
-             slope.weights[2].as<Real>() * (at(3) - at(-3));
-  if (axis > 0 || (!listed(place.at[0]) && !listed(place.at[0] + L::kWidth - 1))) return sum;
-  PDEID_UNROLL
-  for (int lane = 0; lane < L::kWidth; ++lane) {
-    const int node = place.at[0] + lane;
-    if (node >= slope.size) {
-      sum[lane] = 0;
-    } else if (listed(node)) {
-      sum[lane] = apply_row<Real>(row(node), values[lane], [&](int offset) { return values[lane + offset]; });
-    }
-  }
-  return sum;
+  if (axis > 0 && listed.is_explicit(across)) return apply_row<Real>(explicit_row(listed, across), at(0), at);
+  const auto sum = slope.weights[0].as<Real>() * (at(1) - at(-1)) +
+                   slope.weights[1].as<Real>() * (at(2) - at(-2)) +
+                   slope.weights[2].as<Real>() * (at(3) - at(-3));
+  if (axis > 0) return sum;
+  return first_lanes<L>(with_edges<L>(listed, place.at[0], values, at(0), sum), slope.size - place.at[0]);
 }
 
 template <class L>

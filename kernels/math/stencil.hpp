@@ -28,54 +28,68 @@ PDEID_POINT Pack apply_bulk(const AxisStencil& axis, const Pack& centre, Read at
   return axis.farthest.narrow == 0 ? sum : sum + axis.farthest.as<Real>() * pair(3);
 }
 
-/// The stencil at a pack. The source is a pointer to the pack's values, or an expression of several fields:
-/// `source(at, here)`, where both read such a pointer, at a neighbour and at the point itself. Without
-/// `kBulk`, the bulk rows are taken to be zero.
+/// A source is a pointer to a pack's values, or an expression of several fields: `source(at, here)`, where
+/// both read such a pointer, at a neighbour and at the point itself.
+template <class Source, class At, class Here>
+PDEID_POINT auto read_source(Source source, At at, [[maybe_unused]] Here here) {
+  if constexpr (std::is_pointer_v<Source>) {
+    return at(source);
+  } else {
+    return source(at, here);
+  }
+}
+
+/// `bulk`, but for the lanes that have explicit rows along the fastest axis.
+template <class L, class Source>
+PDEID_POINT typename L::Pack with_edges(const AxisStencil& axis, int first, Source source,
+                                        const typename L::Pack& centre, typename L::Pack bulk) {
+  using Real = typename L::Real;
+  if (axis.all_bulk(first, L::kWidth)) return bulk;
+  if constexpr (requires { L::kAppliesEdges; }) {
+    return L::apply_edge(axis, first, centre, bulk, [&](int node) {
+      return read_source(
+          source, [&](const Real* values) { return L::all(values[node]); },
+          [](const Real* values) { return L::load(values); });
+    });
+  } else {
+    PDEID_UNROLL
+    for (int lane = 0; lane < L::kWidth; ++lane) {
+      const auto at = [&](int offset) {
+        return read_source(
+            source, [&](const Real* values) { return values[lane + offset]; },
+            [&](const Real* values) { return values[lane]; });
+      };
+      if (axis.is_explicit(first + lane))
+        bulk[lane] = apply_row<Real>(explicit_row(axis, first + lane), centre[lane], at);
+    }
+    return bulk;
+  }
+}
+
+/// The stencil at a pack. Without `kBulk`, the bulk rows are taken to be zero.
 template <class L, bool kBulk = true, class Source>
 PDEID_POINT typename L::Pack apply_stencil(const Stencil& stencil, const Shape& shape, const Place& place,
                                            Source source) {
   using Real = typename L::Real;
   using Pack = typename L::Pack;
-  const auto read = [&](auto at, [[maybe_unused]] auto here) {
-    if constexpr (std::is_pointer_v<Source>) {
-      return at(source);
-    } else {
-      return source(at, here);
-    }
-  };
   const auto here = [](const Real* values) { return L::load(values); };
-  const Pack centre = read(here, here);
-  const AxisStencil& fastest = stencil.axes[0];
+  const Pack centre = read_source(source, here, here);
 
   Pack sum = L::all(0);
   if constexpr (kBulk) {
-    sum = apply_bulk<Real>(fastest, centre, [&](int offset) {
-      return read([&](const Real* values) { return L::load_shifted(values + offset); }, here);
+    sum = apply_bulk<Real>(stencil.axes[0], centre, [&](int offset) {
+      return read_source(source, [&](const Real* values) { return L::load_shifted(values + offset); }, here);
     });
   }
-  if (!fastest.all_bulk(place.at[0], L::kWidth)) {
-    if constexpr (std::is_pointer_v<Source> && requires { &L::apply_edge; }) {
-      sum = L::apply_edge(fastest, place.at[0], source, sum);
-    } else {
-      PDEID_UNROLL
-      for (int lane = 0; lane < L::kWidth; ++lane) {
-        if (fastest.is_explicit(place.at[0] + lane)) {
-          const auto at = [&](int offset) {
-            return read([&](const Real* values) { return values[lane + offset]; },
-                        [&](const Real* values) { return values[lane]; });
-          };
-          sum[lane] = apply_row<Real>(explicit_row(fastest, place.at[0] + lane), at(0), at);
-        }
-      }
-    }
-  }
+  sum = with_edges<L>(stencil.axes[0], place.at[0], source, centre, sum);
 
   PDEID_UNROLL
   for (int a = 1; a < 3; ++a) {
     if (a < shape.dimensions) {
       const AxisStencil& axis = stencil.axes[a];
       const auto at = [&](int offset) {
-        return read([&](const Real* values) { return L::load(values + offset * shape.stride(a)); }, here);
+        return read_source(
+            source, [&](const Real* values) { return L::load(values + offset * shape.stride(a)); }, here);
       };
       if (place.at[a] < axis.bulk_begin || place.at[a] >= axis.bulk_end) {
         sum = sum + apply_row<Real>(explicit_row(axis, place.at[a]), centre, at);

@@ -57,13 +57,12 @@ PDEID_POINT TableValue<L> gather(const Knots& knots, Field table, const TablePos
 /// c + h' - f' at a pack of the state. The stage is a Residual or an Adjoint.
 template <class L, class Stage>
 PDEID_POINT typename L::Pack reaction_slope(const Stage& stage, const Run& run, const Level& level, int slice,
-                                            const Place& place, const TablePosition<L>& position) {
+                                            const Place& place, const typename L::Pack& table_slope) {
   const Index points = stage.timeline.domain.shape.points();
   const auto load = [&](Field field, int at) {
     return L::load(static_cast<const typename L::Real*>(field.data) + at * points + place.offset);
   };
-  auto slope =
-      level.reaction_factor.as<typename L::Real>() * gather<L>(stage.knots, stage.table, position).slope;
+  auto slope = level.reaction_factor.as<typename L::Real>() * table_slope;
   if (stage.law_slope) slope = slope - load(stage.law_slope, slice);
   if (run.potential_slice != kNone) slope = slope + load(stage.unknowns, run.potential_slice);
   return slope;

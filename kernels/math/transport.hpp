@@ -6,12 +6,6 @@
 
 namespace pdeid::kernels {
 
-/// Lanes that take a stencil's explicit rows one by one, and so need nothing prepared.
-template <class L>
-struct PlainLanes : L {
-  using apply_edge = void;  // NOLINT(readability-identifier-naming): it hides the function of that name.
-};
-
 template <class L>
 class March<Kirchhoff, L> : public MarchBase<Kirchhoff, L> {
   using Base = MarchBase<Kirchhoff, L>;
@@ -119,8 +113,7 @@ class March<Transport, L> : public TransportMarch<Transport, L> {
         stage_.direction ? address(stage_.potential_change, slice_, place) : this->potential(place);
     const Pack lift = stage_.direction ? L::all(0) : this->lift(place);
     const Real factor = this->diffusion_factor();
-    if (!terms_.medium)
-      return factor * (apply_stencil<PlainLanes<L>>(terms_.laplacian, shape(), place, values) + lift);
+    if (!terms_.medium) return factor * (apply_stencil<L>(terms_.laplacian, shape(), place, values) + lift);
     const Pack term = factor * this->medium(place).apply(terms_.laplacian, values, lift);
     if (!stage_.direction || terms_.medium_slice == kNone) return term;
     const Real* change = address(stage_.direction, terms_.medium_slice, place);
@@ -156,13 +149,10 @@ class March<TransportAdjoint, L> : public TransportMarch<TransportAdjoint, L> {
     if (terms_.diffuses) {
       Pack pull = (this->diffusion_ * this->diffusion_factor()) *
                   (terms_.medium ? this->medium(place).transpose(stage_.transposed, carry.row_sums, mean)
-                                 : apply_stencil<PlainLanes<L>>(stage_.transposed, shape(), place, mean));
+                                 : apply_stencil<L>(stage_.transposed, shape(), place, mean));
       if (terms_.medium_slice != kNone) carry.in_medium = carry.in_medium + in_medium(place, carry, mean);
       // The padding must stay out of the sums.
-      PDEID_UNROLL
-      for (int lane = 0; lane < L::kWidth; ++lane) {
-        if (place.at[0] + lane >= terms_.laplacian.axes[0].size) pull[lane] = 0;
-      }
+      pull = first_lanes<L>(pull, terms_.laplacian.axes[0].size - place.at[0]);
       if (terms_.potential_table) pull = through_potential(place, pull, sums + TransportAdjoint::kShape);
       gradient = gradient + pull;
     }

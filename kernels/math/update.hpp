@@ -63,13 +63,10 @@ class March<Restrain, L> : public MarchBase<Restrain, L> {
     const StepRule& rule = stage_.rules[slice_];
     const Pack point = load(stage_.point, slice_, place);
     const Pack gradient = load(stage_.gradient, slice_, place);
-    Pack mask = L::all(1);
-    PDEID_UNROLL
-    for (int lane = 0; lane < L::kWidth; ++lane) {
-      const bool held =
-          gradient[lane] > 0 ? point[lane] <= real(rule.lower) : point[lane] >= real(rule.upper);
-      mask[lane] = held ? 0 : 1;
-    }
+    const Pack slack = L::each([](auto push, auto above, auto below) { return push > 0 ? above : below; },
+                               gradient, point - real(rule.lower), real(rule.upper) - point);
+    const Pack mask =
+        L::each([](auto free, auto one) { return free <= 0 ? 0 * one : one; }, slack, L::all(1));
     store(stage_.mask, slice_, place, mask);
     store(stage_.gradient, slice_, place, mask * gradient);
   }

@@ -77,11 +77,8 @@ class March<Extremes, L> : public MarchBase<Extremes, L> {
 
   PDEID_POINT void step(const Place& place, Carry& carry, Pack* /*sums*/) const {
     const Pack value = load(stage_.values, this->slice_, place);
-    PDEID_UNROLL
-    for (int lane = 0; lane < L::kWidth; ++lane) {
-      carry.least[lane] = value[lane] < carry.least[lane] ? value[lane] : carry.least[lane];
-      carry.greatest[lane] = value[lane] > carry.greatest[lane] ? value[lane] : carry.greatest[lane];
-    }
+    carry = {L::each([](auto a, auto b) { return a < b ? a : b; }, value, carry.least),
+             L::each([](auto a, auto b) { return a > b ? a : b; }, value, carry.greatest)};
   }
 
   PDEID_POINT void finish(const Place& place, const Carry& carry) const {
@@ -120,7 +117,9 @@ class March<Sketch, L> : public TimeMarch<Sketch, L> {
                      : value * this->sample_weights(place, load(stage_.data, level_.data_slice, place)));
     // The signs depend on the point alone, whatever the width of a pack.
     const Index point = slice_ * this->points_ + place.offset;
-    const std::uint64_t signs = scramble(point / kRowAlignment + 1) >> (point % kRowAlignment);
+    std::uint64_t signs = scramble(point / kRowAlignment + 1) >> (point % kRowAlignment);
+    if constexpr (L::kWidth > kRowAlignment)
+      signs = signs % (1U << kRowAlignment) | scramble(point / kRowAlignment + 2) << kRowAlignment;
     PDEID_UNROLL
     for (int lane = 0; lane < L::kWidth; ++lane) {
       const auto sign = static_cast<typename L::Real>(2 * static_cast<int>((signs >> lane) & 1U) - 1);

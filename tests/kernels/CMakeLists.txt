@@ -22,6 +22,14 @@ pdeid_backend_tests(kernel_tests pdeid_kernels elementary_test.cpp network_test.
                     stages_test.cpp transform_test.cpp)
 target_sources(kernel_tests_emulated PRIVATE stream_test.cpp)
 
+# A symbol that those files shared with others could bring their instructions to a processor that lacks them.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_BUILD_TYPE MATCHES "Rel")
+  add_test(NAME instruction_sets_share_no_code
+           COMMAND sh -c [[ "$0" -ACg --defined-only "$1" |
+                            awk '/:vector_code_avx.* [TW] / { ++seen; if (!/InstructionSet/) { print; ++shared } }
+                                 END { exit shared || !seen }' ]] ${CMAKE_NM} $<TARGET_FILE:pdeid_kernels>)
+endif()
+
 set_source_files_properties(elementary_test.cpp PROPERTIES COMPILE_OPTIONS -Wno-psabi)
 
 # Apart from the rest, since they need the toolkit's headers and cuSPARSE is slow to load.

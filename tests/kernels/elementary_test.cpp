@@ -7,7 +7,7 @@ namespace {
 
 template <class Real>
 void expect_a_few_units_of_rounding() {
-  using F = kernels::cpu::PackFunctions<Real>;
+  using F = kernels::cpu::PackFunctions<Real, 32>;
   const auto expect_near = [](Real got, long double wanted) {
     EXPECT_LE(std::abs(got - wanted), 4 * std::numeric_limits<Real>::epsilon() * std::abs(wanted));
   };

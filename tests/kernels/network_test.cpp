@@ -113,7 +113,7 @@ class RandomNetwork {
 };
 
 using NetworkKernel = OnBackend;
-PDEID_TEST_ON(NetworkKernel, "cpu", "cuda");
+PDEID_TEST_ON(NetworkKernel, "cpu", "avx2", "portable", "cuda");
 
 TEST_P(NetworkKernel, MatchesANaiveNetworkAndItsDifferencesForEveryActivation) {
   for (std::size_t k = 0; k < kUnits.size(); ++k) {

@@ -11,7 +11,7 @@ namespace {
 using namespace kernels;
 
 using Stages = OnBackend;
-PDEID_TEST_ON(Stages, "cpu", "cuda");
+PDEID_TEST_ON(Stages, "cpu", "avx2", "portable", "cuda");
 
 constexpr Shape kOddShape{.dimensions = 2, .extent = {24, 29, 1}};
 

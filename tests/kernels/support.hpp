@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "kernels/buffer.hpp"
+#include "kernels/cpu/instruction_set.hpp"
 
 namespace pdeid::test {
 
@@ -22,10 +23,11 @@ constexpr Width kWidths[] = {Width::float32, Width::float64};
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 /// A test on the back end that its parameter names. Without a GPU those on "cuda" skip, or under
-/// PDEID_REQUIRE_GPU fail.
+/// PDEID_REQUIRE_GPU fail. "cpu" has the processor's best instruction set, and "avx2" and "portable" those.
 class OnBackend : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
+    if (instruction_set() > kernels::best_instruction_set()) GTEST_SKIP() << "this processor has no AVX2";
     const std::string obstacle = on_gpu() ? kernels::cuda_obstacle() : "";
     if (obstacle.empty()) return;
     ASSERT_EQ(std::getenv("PDEID_REQUIRE_GPU"), nullptr) << obstacle;
@@ -34,7 +36,11 @@ class OnBackend : public testing::TestWithParam<std::string> {
 
   [[nodiscard]] static bool on_gpu() { return GetParam() == "cuda"; }
   [[nodiscard]] static std::unique_ptr<kernels::Backend> open(Width width) {
-    return on_gpu() ? kernels::make_cuda_backend(width) : kernels::make_cpu_backend(width);
+    return on_gpu() ? kernels::make_cuda_backend(width) : kernels::make_cpu_backend(width, instruction_set());
+  }
+  [[nodiscard]] static kernels::InstructionSet instruction_set() {
+    if (GetParam() == "portable") return kernels::InstructionSet::portable;
+    return GetParam() == "avx2" ? kernels::InstructionSet::avx2 : kernels::best_instruction_set();
   }
   /// For a few dozen operations in a row.
   [[nodiscard]] static double rounding(Width width) { return width == Width::float32 ? 2e-5 : 1e-12; }

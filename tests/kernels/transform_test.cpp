@@ -7,7 +7,7 @@ namespace {
 using namespace kernels;
 
 using Transforms = OnBackend;
-PDEID_TEST_ON(Transforms, "cpu", "cuda");
+PDEID_TEST_ON(Transforms, "cpu", "avx2", "portable", "cuda");
 
 int padded(int size) {
   return (size + kRowAlignment - 1) / kRowAlignment * kRowAlignment;
@@ -111,8 +111,8 @@ double tile_error(int vector_bytes, int axis, int size, int across, bool mirrore
 }
 
 TEST(CpuTransforms, TilesCoverEverySizeWithEachVectorWidth) {
-  if (cpu::widest_tile_vector() == 0) GTEST_SKIP() << "this processor has no AVX2";
-  for (int bytes = 32; bytes <= cpu::widest_tile_vector(); bytes *= 2) {
+  if (best_instruction_set() == InstructionSet::portable) GTEST_SKIP() << "this processor has no AVX2";
+  for (int bytes = 32; bytes <= cpu::pack_bytes(best_instruction_set()); bytes *= 2) {
     for (int size = 2; size <= 67; ++size) {
       for (int variant = 0; variant < 8; ++variant) {
         SCOPED_TRACE(testing::Message() << bytes << " bytes, size " << size << ", variant " << variant);

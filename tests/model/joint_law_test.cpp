@@ -84,7 +84,7 @@ void for_some_cases(int stride, Visit visit) {
 }
 
 using JointLaws = OnBackend;
-PDEID_TEST_ON(JointLaws, "cpu", "cuda");
+PDEID_TEST_ON(JointLaws, "cpu", "avx2", "cuda");
 
 TEST_P(JointLaws, LinearisationAndAdjointAgreeWithDifferences) {
   const auto backend = open(Width::float64);

@@ -11,7 +11,7 @@ using kernels::Shape;
 using kernels::Sinusoids;
 
 using LongAxes = OnBackend;
-PDEID_TEST_ON(LongAxes, "cpu", "cuda");
+PDEID_TEST_ON(LongAxes, "cpu", "avx2", "portable", "cuda");
 
 std::vector<std::array<End, 2>> all_ends() {
   constexpr End kEnds[] = {End::fixed, End::free, End::value_beyond, End::flux_at_node, End::flux_beyond};

@@ -42,7 +42,7 @@ Problem with_medium(const Box& box, Kind kind) {
 }
 
 using Media = OnBackend;
-PDEID_TEST_ON(Media, "cpu", "cuda");
+PDEID_TEST_ON(Media, "cpu", "avx2", "cuda");
 
 TEST_P(Media, LinearisationAndAdjointAgreeWithDifferences) {
   const auto backend = open(Width::float64);

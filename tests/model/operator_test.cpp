@@ -9,7 +9,7 @@ namespace pdeid::test {
 namespace {
 
 using AllAtOnce = OnBackend;
-PDEID_TEST_ON(AllAtOnce, "cpu", "cuda");
+PDEID_TEST_ON(AllAtOnce, "cpu", "avx2", "portable", "cuda");
 
 TEST_P(AllAtOnce, AdjointPassesTheDotProductTestInEveryBlock) {
   const auto backend = open(Width::float64);

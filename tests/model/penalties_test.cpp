@@ -62,7 +62,7 @@ class PenaltyStages : public OnBackend {
     }
   }
 };
-PDEID_TEST_ON(PenaltyStages, "cpu", "cuda");
+PDEID_TEST_ON(PenaltyStages, "cpu", "avx2", "cuda");
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 

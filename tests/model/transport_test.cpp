@@ -27,7 +27,7 @@ Values residual_of(Rig& rig, State state) {
 }
 
 using TransportTerms = OnBackend;
-PDEID_TEST_ON(TransportTerms, "cpu", "cuda");
+PDEID_TEST_ON(TransportTerms, "cpu", "avx2", "cuda");
 
 TEST_P(TransportTerms, LinearisationAndAdjointAgreeWithDifferences) {
   const auto backend = open(Width::float64);
