@@ -1,6 +1,7 @@
 """The parts that time single passes."""
 
 import functools
+import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -64,8 +65,8 @@ def passes(rig: Rig, sizes: Sizes) -> Iterator[Row]:
             "On plateaus": judged(sound(plateaus[name])["percent_of_copy"], least=least) if least else "",
         }
         axes = parse_size(sizes.passes).shape
-        # The CPU folds even and odd modes, which halves a transform's products.
-        transform = sum(axes) * (2 if rig.device == "cuda" else 1)
+        # At these sizes a GPU multiplies by dense matrices, and the CPU takes an FFT between two blends.
+        transform = sum(2 * n if rig.device == "cuda" else 2.5 * math.log2(n) + 6 for n in axes)
         fixed, for_each_axis, transforms = OPERATIONS[name]
         cells["raw"] = {
             "operations": 1e12

@@ -8,7 +8,7 @@ namespace {
 /// The work of an FFT for each sample, against one of a power of two. It grows with the prime factors, until
 /// the libraries turn to a convolution. The figures are fitted to pocketfft.
 double relative_work(int length) {
-  constexpr double kConvolution = 9;
+  constexpr double kConvolution = 7;
   double work = 1;
   for (int factor = 2; factor < 256; ++factor) {
     for (; length % factor == 0; length /= factor) work += factor > 5 ? factor / 14.0 : 0;

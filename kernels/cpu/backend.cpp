@@ -43,7 +43,7 @@ class CpuBackend final : public Backend {
   }
 
   /// Measured with AVX-512, alike in both precisions. The tiles fold mirrored modes.
-  [[nodiscard]] int fourier_crossover(bool mirrored) const override { return mirrored ? 72 : 40; }
+  [[nodiscard]] int fourier_crossover(bool mirrored) const override { return mirrored ? 64 : 36; }
 
   void upload(void* to, const void* from, std::size_t bytes) override { copy(to, from, bytes); }
   void download(void* to, const void* from, std::size_t bytes) override { copy(to, from, bytes); }

@@ -17,57 +17,59 @@ namespace pdeid::kernels::cpu {
 namespace {
 
 template <class Real>
-using Fft = pocketfft::detail::pocketfft_r<Real>;
+using Fft = pocketfft::detail::pocketfft_c<Real>;
 
-/// A few neighbouring lines, with a pack for each entry. Along the fastest axis they go through a transposed
-/// copy.
+/// Two packs of neighbouring lines, which go through one complex FFT as its real and imaginary parts. Along
+/// the fastest axis they are read and written through a transposed copy.
 template <class Real, int kBytes>
 class Tile {
   using V = Vectors<Real, kBytes>;
   using Pack = typename V::Pack;
   using Quad = typename V::Quad;
+  using Pair = pocketfft::detail::cmplx<Pack>;
+  static constexpr int kWidth = V::kWidth;
 
  public:
-  static constexpr int kLines = V::kWidth;
+  static constexpr int kLines = 2 * kWidth;
 
   Tile(const Transform& stage, int axis, CacheLine* scratch)
       : to_modes_(stage.to_modes),
-        fourier_(stage.basis.fourier[axis]),
+        pass_(stage.basis.fourier[axis].pass(stage.to_modes)),
+        length_(stage.basis.fourier[axis].length),
+        modes_(stage.basis.fourier[axis].modes),
         lines_(axis_lines(stage.shape, axis)),
         profiles_(stage.basis.vectors[axis].as<Real>()),
         profile_count_(stage.basis.pitch[axis]),
         in_(axis_input(stage, axis).as<Real>()),
         out_(axis_output(stage, axis).as<Real>()),
         transposed_(reinterpret_cast<Real*>(scratch)),
-        spectrum_(reinterpret_cast<Pack*>(scratch) + lines_.extent) {}
+        signal_(reinterpret_cast<Pair*>(scratch) + lines_.extent) {}
 
   void transform(const Fft<Real>& fft, Index first, int count) const {
-    const FourierPass pass = fourier_.pass(to_modes_);
     const bool along_rows = lines_.stride == 1;
     const Real* in = in_ + lines_.start(first);
     Real* out = out_ + lines_.start(first);
     const Index step = along_rows ? kLines : lines_.stride;
-    const Entries<const Real> source{along_rows ? transposed_ : in, step};
-    const Entries<Real> target{along_rows ? transposed_ : out, step, along_rows ? kLines : count};
+    const int lines = along_rows ? kLines : count;
+    const Entries<const Real> source{along_rows ? transposed_ : in, step, lines};
+    const Entries<Real> target{along_rows ? transposed_ : out, step, lines};
     if (along_rows) load_rows(in, count);
 
-    Pack amounts[kMostProfiles] = {};
+    Pair amounts[kMostProfiles] = {};
     read_profiles(source, amounts);
-    // pocketfft leaves out the imaginary part of the first bin, so its array starts one entry later.
-    Pack* signal = spectrum_ + 1;
-    Pack* fed = pass.forward ? signal : spectrum_;
-    const int entries = spectrum_reals(fourier_.length);
-    for (int i = 0; i < entries; ++i) fed[i] = blend_at(pass.before, i).of(source);
-    if (!pass.forward) signal[0] = spectrum_[0];
-    fft.exec(signal, Real{1}, pass.forward);
-    spectrum_[0] = signal[0];
+    pass_.forward ? feed_signal(source) : feed_spectrum(source);
+    fft.exec(signal_, Real{1}, pass_.forward);
+    if (pass_.forward) part_spectra();
 
-    const Pack* result = pass.forward ? spectrum_ : signal;
     const Real* next = in + (along_rows ? kLines * lines_.extent : kLines);
+    const auto result = [signal = signal_, length = length_, parted = pass_.forward](int at) {
+      return signal[!parted ? at : (at % 2 == 0 ? at / 2 : length - at / 2)];
+    };
     for (int i = 0, extent = lines_.extent; i < extent; ++i) {
       // The next tile's lines are too far apart for the processor to foresee.
       __builtin_prefetch(next + i * step, 0, 2);
-      target.set(i, blend_at(pass.after, i).of([&](int from) { return result[from]; }));
+      if (kBytes == kMostPackBytes) __builtin_prefetch(next + i * step + kWidth, 0, 2);
+      target.set(i, blended(pass_.after, i, result));
     }
     write_profiles(amounts, target);
     if (along_rows) store_rows(out, count);
@@ -76,76 +78,118 @@ class Tile {
  private:
   static constexpr int kMostProfiles = 2;
 
+  /// Lanes beyond `lines` read as zero, since an FFT mixes them with those that count.
   template <class Value>
   struct Entries {
     Value* first;
     Index step;
-    int lines = kLines;
+    int lines;
 
-    Pack operator()(Index i) const { return V::load(first + i * step); }
-    void set(Index i, const Pack& value) const { V::store(first + i * step, value, lines); }
+    Pair operator()(Index i) const {
+      const Real* from = first + i * step;
+      if (lines == kLines) [[likely]]
+        return {V::load(from), V::load(from + kWidth)};
+      return {V::load_within(from, lines), V::load_within(from + kWidth, lines - kWidth)};
+    }
+    void set(Index i, const Pair& value) const {
+      V::store(first + i * step, value.r, lines);
+      if (lines > kWidth) V::store(first + i * step + kWidth, value.i, lines - kWidth);
+    }
   };
 
-  static const Blend<Real>& blend_at(const void* table, int i) {
-    return static_cast<const Blend<Real>*>(table)[i];
+  template <class Read>
+  static Pair blended(const void* table, int i, Read at) {
+    const Blend<Real>& blend = static_cast<const Blend<Real>*>(table)[i];
+    return at(blend.from[0]) * blend.weight[0] + at(blend.from[1]) * blend.weight[1];
+  }
+
+  void feed_signal(const Entries<const Real> source) const {
+    for (int i = 0; i < length_; ++i) signal_[i] = blended(pass_.before, i, source);
+  }
+
+  /// The spectrum of a + i b, from the halves of a's and b's that real signals need.
+  void feed_spectrum(const Entries<const Real> source) const {
+    for (int bin = 0; 2 * bin <= length_; ++bin) {
+      const Pair real = blended(pass_.before, 2 * bin, source);
+      const Pair imaginary = blended(pass_.before, 2 * bin + 1, source);
+      signal_[length_ - bin] = {real.r + imaginary.i, real.i - imaginary.r};
+      signal_[bin] = {real.r - imaginary.i, real.i + imaginary.r};
+    }
+  }
+
+  /// The other way, in place: a bin gets both real parts, and its mirror image both imaginary ones.
+  void part_spectra() const {
+    for (int bin = 1; 2 * bin < length_; ++bin) {
+      const Pair here = signal_[bin] * Real{0.5};
+      const Pair mirror = signal_[length_ - bin] * Real{0.5};
+      signal_[bin] = here + mirror;
+      signal_[length_ - bin] = {here.i - mirror.i, mirror.r - here.r};
+    }
   }
 
   [[nodiscard]] Real profile(int column, Index node) const {
     return profiles_[node * profile_count_ + column];
   }
 
-  void read_profiles(const Entries<const Real>& source, Pack* amounts) const {
+  void read_profiles(const Entries<const Real>& source, Pair* amounts) const {
     for (int column = 0; column < profile_count_; ++column) {
-      Pack amount = to_modes_ ? Pack{} : source(fourier_.modes + column);
-      for (int i = 0; to_modes_ && i < lines_.extent; ++i) amount += profile(column, i) * source(i);
+      Pair amount = to_modes_ ? Pair{Pack{}, Pack{}} : source(modes_ + column);
+      for (int i = 0; to_modes_ && i < lines_.extent; ++i) amount += source(i) * profile(column, i);
       amounts[column] = amount;
     }
   }
 
-  void write_profiles(const Pack* amounts, const Entries<Real>& target) const {
+  void write_profiles(const Pair* amounts, const Entries<Real>& target) const {
     for (int column = 0; column < profile_count_; ++column) {
-      if (to_modes_) target.set(fourier_.modes + column, amounts[column]);
+      if (to_modes_) target.set(modes_ + column, amounts[column]);
       for (int i = 0; !to_modes_ && i < lines_.extent; ++i)
-        target.set(i, target(i) + profile(column, i) * amounts[column]);
+        target.set(i, target(i) + amounts[column] * profile(column, i));
     }
   }
 
   /// Lanes past `count` repeat the last row.
   void load_rows(const Real* in, int count) const {
-    Pack* entries = reinterpret_cast<Pack*>(transposed_);
-    const Real* rows[kLines];
-    for (int line = 0; line < kLines; ++line)
-      rows[line] = in + Index{std::min(line, count - 1)} * lines_.extent;
-    for (int i = 0; i < lines_.extent; i += 4) {
-      Pack four[4];
-      V::to_packs([&](int line) { return rows[line] + i; }, four);
-      PDEID_UNROLL
-      for (int k = 0; k < 4; ++k) entries[i + k] = four[k];
+    for (int half = 0; half < 2; ++half) {
+      Pack* entries = reinterpret_cast<Pack*>(transposed_) + half;
+      const Real* rows[kWidth];
+      for (int line = 0; line < kWidth; ++line)
+        rows[line] = in + Index{std::min(half * kWidth + line, count - 1)} * lines_.extent;
+      for (int i = 0; i < lines_.extent; i += 4) {
+        Pack four[4];
+        V::to_packs([&](int line) { return rows[line] + i; }, four);
+        PDEID_UNROLL
+        for (int k = 0; k < 4; ++k) entries[2 * (i + k)] = four[k];
+      }
     }
   }
 
   void store_rows(Real* out, int count) const {
     const Pack* entries = reinterpret_cast<const Pack*>(transposed_);
-    for (int i = 0; i < lines_.extent; i += 4) {
-      Quad quads[kLines];
-      Pack four[4] = {entries[i], entries[i + 1], entries[i + 2], entries[i + 3]};
-      V::to_quads(four, quads);
-      PDEID_UNROLL
-      for (int line = 0; line < kLines; ++line) {
-        if (line < count) *reinterpret_cast<Quad*>(out + Index{line} * lines_.extent + i) = quads[line];
+    for (; count > 0; count -= kWidth, out += Index{kWidth} * lines_.extent, ++entries) {
+      for (int i = 0; i < lines_.extent; i += 4) {
+        Quad quads[kWidth];
+        Pack four[4] = {entries[2 * i], entries[2 * i + 2], entries[2 * i + 4], entries[2 * i + 6]};
+        V::to_quads(four, quads);
+        PDEID_UNROLL
+        for (int line = 0; line < kWidth; ++line) {
+          if (line < count) *reinterpret_cast<Quad*>(out + Index{line} * lines_.extent + i) = quads[line];
+        }
       }
     }
   }
 
   bool to_modes_;
-  FourierAxis fourier_;
+  FourierPass pass_;
+  int length_;
+  int modes_;
   Lines lines_;
   const Real* profiles_;
   int profile_count_;
   const Real* in_;
   Real* out_;
   Real* transposed_;
-  Pack* spectrum_;
+  /// With one entry to spare, for the mirror image of the first.
+  Pair* signal_;
 };
 
 struct Share {
@@ -181,6 +225,12 @@ PDEID_FOR_AVX2 void run_avx2(const Fft<Real>& fft, const Transform& stage, const
   transform_lines<Real, pack_bytes(InstructionSet::avx2)>(fft, stage, share);
 }
 
+/// Narrower packs keep the tiles of long lines in the second-level cache.
+InstructionSet set_for(InstructionSet best, int length) {
+  constexpr int kLongestWide = 2048;
+  return length > kLongestWide ? std::min(best, InstructionSet::avx2) : best;
+}
+
 }  // namespace
 
 template <class Real>
@@ -190,24 +240,27 @@ struct Fourier<Real>::Plan {
 
 template <class Real>
 Index Fourier<Real>::prepare(const Transform& stage) {
-  Index packs = 0;
+  Index lines = 0;
   for (int axis = 0; axis < stage.shape.dimensions; ++axis) {
     const int length = stage.basis.fourier[axis].length;
     if (length == 0) continue;
     if (!plans_[length]) plans_[length] = std::make_shared<const Plan>(Plan{Fft<Real>(length)});
-    packs = std::max(packs, Index{stage.shape.extent[axis]} + spectrum_reals(length) + 1);
+    const Index pairs = Index{stage.shape.extent[axis]} + length + 1;
+    lines = std::max(lines, pairs * 2 * pack_bytes(set_for(set_, length)) / Index{sizeof(CacheLine)});
   }
-  return packs;
+  return lines;
 }
 
 template <class Real>
 bool Fourier<Real>::run(const Transform& stage, int axis, Index part, Index parts, CacheLine* scratch) const {
-  const auto run_lines = set_ == InstructionSet::avx512 ? run_avx512<Real>
-                         : set_ == InstructionSet::avx2
+  const int length = stage.basis.fourier[axis].length;
+  const InstructionSet set = set_for(set_, length);
+  const auto run_lines = set == InstructionSet::avx512 ? run_avx512<Real>
+                         : set == InstructionSet::avx2
                              ? run_avx2<Real>
                              : transform_lines<Real, pack_bytes(InstructionSet::portable)>;
   try {
-    run_lines(plans_.at(stage.basis.fourier[axis].length)->fft, stage, {axis, part, parts, scratch});
+    run_lines(plans_.at(length)->fft, stage, {axis, part, parts, scratch});
   } catch (const std::bad_alloc&) {
     return false;
   }

@@ -7,7 +7,7 @@
 
 namespace pdeid::kernels::cpu {
 
-/// Transforms long axes by pocketfft, with a line in each lane of a pack.
+/// Transforms long axes by pocketfft, with two lines in each lane of a pack.
 template <class Real>
 class Fourier {
  public:

@@ -51,6 +51,14 @@ struct Vectors {
     }
   }
 
+  /// The same for reading, with zeros beyond `room`, which may be negative.
+  PDEID_POINT static Pack load_within(const Real* from, int room) {
+    if (room >= kWidth) return load(from);
+    if (kWidth <= kRowAlignment || room <= 0) return Pack{};
+    return pick<kWidth>(load(from), Pack{},
+                        [](int lane) { return lane < kWidth / 2 ? lane : kWidth + lane; });
+  }
+
   /// Lane i of the result is lane source(i) of `a` followed by `b`.
   template <int kCount, class Vector, class Source>
   PDEID_POINT static auto pick(const Vector& a, const Vector& b, Source /*source*/) {

@@ -36,7 +36,7 @@ static __global__ void __launch_bounds__(kMostThreads)
 }
 
 template <class Real, bool kShared>
-__global__ void __launch_bounds__(kMostThreads, 3)
+__global__ void __launch_bounds__(kMostThreads, 2)
     network_kernel(const __grid_constant__ EvaluateNetwork stage, const NetworkPlan<Real> plan) {
   using L = Lanes<Real>;
   const BlockTeam team{static_cast<int>(threadIdx.x), static_cast<int>(blockDim.x)};
