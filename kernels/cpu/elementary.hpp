@@ -17,7 +17,7 @@ class PackFunctions {
   using Real = T;
   using Pack = typename Vectors<Real, kBytes>::Pack;
 
-  PDEID_POINT static Pack fabs(const Pack& x) { return __builtin_bit_cast(Pack, bits_of(x) & ~kSign); }
+  PDEID_POINT static Pack fabs(const Pack& x) { return Vectors<Real, kBytes>::magnitude(x); }
 
   PDEID_POINT static Pack exp(const Pack& x) {
     const Exponential parts = split_exponential(capped(-capped(-x)));
@@ -53,8 +53,8 @@ class PackFunctions {
     Pack excess;
   };
 
-  using Bits = decltype(Pack{} < 0);
-  using Word = std::conditional_t<kNarrow, std::int32_t, std::int64_t>;
+  using Word = typename Vectors<Real, kBytes>::Word;
+  using Bits = typename Vectors<Real, kBytes>::Bits;
   static constexpr Word kSign = std::numeric_limits<Word>::min();
   PDEID_POINT static Bits bits_of(const Pack& x) { return __builtin_bit_cast(Bits, x); }
 

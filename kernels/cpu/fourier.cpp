@@ -1,7 +1,9 @@
 #include "kernels/cpu/fourier.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <complex>
+#include <limits>
 #include <new>
 
 #include "kernels/cpu/vectors.hpp"
@@ -57,19 +59,20 @@ class Tile {
 
     Pair amounts[kMostProfiles] = {};
     read_profiles(source, amounts);
-    pass_.forward ? feed_signal(source) : feed_spectrum(source);
+    const Scales scales = feed(source);
+    pass_.forward ? scale_signal(scales) : join_spectra(scales);
     fft.exec(signal_, Real{1}, pass_.forward);
     if (pass_.forward) part_spectra();
 
     const Real* next = in + (along_rows ? kLines * lines_.extent : kLines);
     const auto result = [signal = signal_, length = length_, parted = pass_.forward](int at) {
-      return signal[!parted ? at : (at % 2 == 0 ? at / 2 : length - at / 2)];
+      return signal[parted ? place_of_part(at, length) : at];
     };
     for (int i = 0, extent = lines_.extent; i < extent; ++i) {
       // The next tile's lines are too far apart for the processor to foresee.
       __builtin_prefetch(next + i * step, 0, 2);
       if (kBytes == kMostPackBytes) __builtin_prefetch(next + i * step + kWidth, 0, 2);
-      target.set(i, blended(pass_.after, i, result));
+      target.set(i, scales.undone(blended(pass_.after, i, result)));
     }
     write_profiles(amounts, target);
     if (along_rows) store_rows(out, count);
@@ -97,27 +100,70 @@ class Tile {
     }
   };
 
+  /// Powers of two that bring each line to a size of about one, since it gets its partner's rounding too.
+  /// They also leave a line of zeros, such as the padding, exactly zero.
+  class Scales {
+   public:
+    explicit Scales(const Pair& sizes)
+        : powers_{power_of(sizes.r), power_of(sizes.i)},
+          inverses_{inverse_of(powers_.r), inverse_of(powers_.i)} {}
+
+    [[nodiscard]] Pair applied(const Pair& entry) const {
+      return {entry.r * inverses_.r, entry.i * inverses_.i};
+    }
+    [[nodiscard]] Pair undone(const Pair& entry) const { return {entry.r * powers_.r, entry.i * powers_.i}; }
+
+   private:
+    using Word = typename V::Word;
+    using Bits = typename V::Bits;
+
+    static Pack power_of(const Pack& size) {
+      return Pack(Bits(size) & std::bit_cast<Word>(std::numeric_limits<Real>::infinity()));
+    }
+    static Pack inverse_of(const Pack& power) { return Pack(2 * std::bit_cast<Word>(Real{1}) - Bits(power)); }
+
+    Pair powers_;
+    Pair inverses_;
+  };
+
+  /// Two real spectra lie parted: each bin holds both real parts, and its mirror image both imaginary ones.
+  static int place_of_part(int part, int length) { return part % 2 == 0 ? part / 2 : length - part / 2; }
+
   template <class Read>
   static Pair blended(const void* table, int i, Read at) {
     const Blend<Real>& blend = static_cast<const Blend<Real>*>(table)[i];
     return at(blend.from[0]) * blend.weight[0] + at(blend.from[1]) * blend.weight[1];
   }
 
-  void feed_signal(const Entries<const Real> source) const {
-    for (int i = 0; i < length_; ++i) signal_[i] = blended(pass_.before, i, source);
+  [[nodiscard]] Scales feed(const Entries<const Real> source) const {
+    Pair sizes{Pack{}, Pack{}};
+    const bool parted = !pass_.forward;
+    // The last bin of an even length has no imaginary part, and that of the first bin goes to the spare
+    // entry.
+    for (int i = 0, length = length_, end = parted ? length + 1 : length; i < end; ++i) {
+      const Pair entry = blended(pass_.before, i, source);
+      sizes += Pair{V::magnitude(entry.r), V::magnitude(entry.i)};
+      signal_[parted ? place_of_part(i, length) : i] = entry;
+    }
+    return Scales(sizes);
   }
 
-  /// The spectrum of a + i b, from the halves of a's and b's that real signals need.
-  void feed_spectrum(const Entries<const Real> source) const {
-    for (int bin = 0; 2 * bin <= length_; ++bin) {
-      const Pair real = blended(pass_.before, 2 * bin, source);
-      const Pair imaginary = blended(pass_.before, 2 * bin + 1, source);
-      signal_[length_ - bin] = {real.r + imaginary.i, real.i - imaginary.r};
+  void scale_signal(const Scales scales) const {
+    for (int i = 0; i < length_; ++i) signal_[i] = scales.applied(signal_[i]);
+  }
+
+  /// From the parted spectra of a and b to that of a + i b.
+  void join_spectra(const Scales scales) const {
+    signal_[0] = scales.applied(signal_[0]);
+    if (length_ % 2 == 0) signal_[length_ / 2] = scales.applied(signal_[length_ / 2]);
+    for (int bin = 1; 2 * bin < length_; ++bin) {
+      const Pair real = scales.applied(signal_[bin]);
+      const Pair imaginary = scales.applied(signal_[length_ - bin]);
       signal_[bin] = {real.r - imaginary.i, real.i + imaginary.r};
+      signal_[length_ - bin] = {real.r + imaginary.i, real.i - imaginary.r};
     }
   }
 
-  /// The other way, in place: a bin gets both real parts, and its mirror image both imaginary ones.
   void part_spectra() const {
     for (int bin = 1; 2 * bin < length_; ++bin) {
       const Pair here = signal_[bin] * Real{0.5};

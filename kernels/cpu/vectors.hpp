@@ -2,6 +2,8 @@
 
 // Packs in the compiler's vector types, which it lowers to whatever the processor has.
 
+#include <limits>
+#include <type_traits>
 #include <utility>
 #ifdef __AVX512F__
 #include <immintrin.h>
@@ -24,6 +26,9 @@ struct Vectors {
   using Pack = typename VectorOf<Real, kWidth>::Type;
   using Quad = typename VectorOf<Real, 4>::Type;
   using Integers = typename VectorOf<int, kWidth>::Type;
+  /// The bits of a Real and of a pack.
+  using Word = std::conditional_t<sizeof(Real) == sizeof(float), std::int32_t, std::int64_t>;
+  using Bits = typename VectorOf<Word, kWidth>::Type;
 
   template <int kCount = kWidth>
   PDEID_POINT static typename VectorOf<Real, kCount>::Type load(const Real* from) {
@@ -34,6 +39,10 @@ struct Vectors {
     return []<int... kLane>(std::integer_sequence<int, kLane...>) {
       return Pack{kLane...};
     }(std::make_integer_sequence<int, kWidth>{});
+  }
+
+  PDEID_POINT static Pack magnitude(const Pack& pack) {
+    return Pack(Bits(pack) & std::numeric_limits<Word>::max());
   }
 
   /// The kCount lanes from kFirst on.

@@ -36,11 +36,13 @@ Sinusoids basis_of(int size, const std::array<End, 2>& ends) {
 
 /// Random values, padding included, through a recorded transform. Bit a of `by_fft` gives axis a an FFT.
 Values transformed(Backend& backend, const std::vector<Sinusoids>& axes, unsigned by_fft, Index slices,
-                   bool to_modes) {
+                   bool to_modes, const Values& slice_sizes = {1}) {
   Shape shape{static_cast<int>(axes.size())};
   for (int a = 0; a < shape.dimensions; ++a) shape.extent[a] = axes[a].size();
   shape.extent[0] = kernels::aligned(shape.extent[0]);
-  const Values values = Random().values(slices * shape.points());
+  Values values = Random().values(slices * shape.points());
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] *= slice_sizes[i / shape.points() % slice_sizes.size()];
   const Reals second(backend, values);
   const Reals first(backend, Values(values.size(), kNan));
   kernels::Transform stage{shape, {.full_precision = true}, to_modes, slices, second, first, second};
@@ -95,6 +97,23 @@ TEST_P(LongAxes, FftsAndMatricesMixAlongAllAxes) {
       expect_as_dense(*backend, {x, y}, 2 + k % 2, 3);
       expect_as_dense(*backend, {x, basis_of(9, ends[(k + 11) % ends.size()]), basis_of(7, ends[k])},
                       1 + k % 7, 2);
+    }
+  }
+}
+
+TEST_P(LongAxes, ASmallLineStaysAccurateAmongLargeOnes) {
+  constexpr Index kLines = 35;
+  const auto backend = open(Width::float32);
+  const auto exact = kernels::make_cpu_backend(Width::float64);
+  const std::vector axes{basis_of(40, {End::value_beyond, End::value_beyond})};
+  for (const bool to_modes : {true, false}) {
+    const Values got = transformed(*backend, axes, 1, kLines, to_modes, {1e-9, 1, 1e9});
+    const Values wanted = transformed(*exact, axes, 0, kLines, to_modes, {1e-9, 1, 1e9});
+    for (Index first = 0; first < std::ssize(got); first += 40) {
+      const auto line = [&](const Values& all) {
+        return Values(all.begin() + first, all.begin() + first + 40);
+      };
+      EXPECT_LT(relative_error(line(got), line(wanted)), 1e-6) << first;
     }
   }
 }
