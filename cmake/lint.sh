@@ -13,7 +13,7 @@ sources '*.py' '*.pyi' ':!tests' | xargs --no-run-if-empty "$build/venv/bin/mypy
 
 # Without the precompiled headers, which clang cannot read and which would hide a missing include.
 mkdir -p "$build/lint"
-sed -E -e '/"command":/s/ (-Winvalid-pch|-include [^ ]*cmake_pch\.hxx|-fsched[^ ]*|--param=[^ ]*)//g' \
+sed -E -e '/"command":/s/ (-Winvalid-pch|-include [^ ]*cmake_pch\.hxx|--param=[^ ]*)//g' \
   "$build/compile_commands.json" >"$build/lint/compile_commands.json"
 
 # A process takes several files, since it is slow to start and to get its memory.

@@ -19,8 +19,7 @@ set_property(SOURCE cpu/fourier.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-tree-ve
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_BUILD_TYPE MATCHES "Rel")
   target_sources(pdeid_kernels PRIVATE cpu/vector_code_avx2.cpp cpu/vector_code_avx512.cpp)
   set_source_files_properties(cpu/backend.cpp PROPERTIES COMPILE_DEFINITIONS PDEID_X86_SETS)
-  # Scheduling interleaves the activations of neighbouring packs.
-  list(APPEND vector_options -mavx2 -mfma $<$<CXX_COMPILER_ID:GNU>:-fschedule-insns$<SEMICOLON>-fsched-pressure>)
+  list(APPEND vector_options -mavx2 -mfma)
   set_source_files_properties(cpu/vector_code_avx2.cpp PROPERTIES COMPILE_OPTIONS "${vector_options}")
   list(APPEND vector_options -mavx512vl -mavx512dq -mavx512bw -mprefer-vector-width=512)
   set_source_files_properties(cpu/vector_code_avx512.cpp PROPERTIES COMPILE_OPTIONS "${vector_options}")

@@ -97,9 +97,10 @@ void LandweberIteration::step_together(const kernels::Steer& steer) const {
   op_.residual(point());
   take_gradient({}, steer, true);
   kernels::Update fields = field_update(op_.vector_domain(), iterate_.unknowns());
-  kernels::UpdateParameters scalars = scalar_update(scalars_, 0, static_cast<Index>(scalars_.size()));
+  const Index first = options_.landweber.plain ? 0 : law_->output_start();
+  kernels::UpdateParameters scalars = scalar_update(scalars_, first, static_cast<Index>(scalars_.size()));
   fields.previous = previous_;
-  scalars.previous = previous_scalars_.data();
+  scalars.previous = previous_scalars_.data() + first;
   backend_.run(fields);
   backend_.run(scalars);
 }

@@ -29,6 +29,10 @@ struct BuiltFor {
       march_tile<L>(*std::get_if<kIndex>(&stage), tile);
   }
 
+#ifndef __clang__
+  // This interleaves the activations of neighbouring packs, but slows the marches.
+  [[gnu::optimize("schedule-insns", "sched-pressure")]]
+#endif
   [[gnu::flatten]] static void network(const EvaluateNetwork& stage, const NetworkWork<Real>& work) {
     // Half of the registers hold sums.
     constexpr int kRows = kSet == InstructionSet::avx512 ? 4 : 2;

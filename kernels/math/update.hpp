@@ -80,7 +80,10 @@ template <class Real>
 PDEID_POINT void run_item(const UpdateParameters& stage, int i) {
   if (stage.state->halt != Halt::running) return;
   const StepRule& rule = stage.rules[i];
-  const auto project = [&](double value) { return fmin(fmax(value, rule.lower.wide), rule.upper.wide); };
+  const auto project = [&](double value) {
+    const double raised = value > rule.lower.wide ? value : rule.lower.wide;
+    return raised < rule.upper.wide ? raised : rule.upper.wide;
+  };
   double point = stage.point[i];
   if (stage.gradient != nullptr)
     point = project(point - step_length<double>(*stage.state, rule) * stage.gradient[i]);
