@@ -15,11 +15,13 @@ set_source_files_properties(cpu/fourier.cpp cpu/packed_axis.cpp cpu/vector_code_
                             PROPERTIES COMPILE_OPTIONS "${vector_options}")
 # It spells out its vectors, and GCC would only vectorise its addresses.
 set_property(SOURCE cpu/fourier.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-tree-vectorize)
-# Only optimised builds inline as vector_code.hpp requires.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_BUILD_TYPE MATCHES "Rel")
+# Only GCC, and only when it optimises, inlines as vector_code.hpp requires.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_CXX_COMPILER_ID STREQUAL GNU
+   AND NOT CMAKE_BUILD_TYPE STREQUAL Sanitize)
+  set(PDEID_X86_SETS ON PARENT_SCOPE)
   target_sources(pdeid_kernels PRIVATE cpu/vector_code_avx2.cpp cpu/vector_code_avx512.cpp)
   set_source_files_properties(cpu/backend.cpp PROPERTIES COMPILE_DEFINITIONS PDEID_X86_SETS)
-  list(APPEND vector_options -mavx2 -mfma)
+  list(APPEND vector_options -O3 -mavx2 -mfma)
   set_source_files_properties(cpu/vector_code_avx2.cpp PROPERTIES COMPILE_OPTIONS "${vector_options}")
   list(APPEND vector_options -mavx512vl -mavx512dq -mavx512bw -mprefer-vector-width=512)
   set_source_files_properties(cpu/vector_code_avx512.cpp PROPERTIES COMPILE_OPTIONS "${vector_options}")

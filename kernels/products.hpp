@@ -16,7 +16,7 @@ struct alignas(sizeof(Real) == sizeof(float) ? 16 : 8) Blend {
 
   template <class Read>
   [[nodiscard]] PDEID_POINT auto of(Read at) const {
-    return weight[0] * at(from[0]) + weight[1] * at(from[1]);
+    return at(from[0]) * weight[0] + at(from[1]) * weight[1];
   }
 };
 

@@ -23,7 +23,7 @@ namespace pdeid::kernels {
 
 using Index = std::int64_t;
 
-/// Rows along the fastest axis are padded to a multiple of this, so that every vector load is aligned.
+/// Rows along the fastest axis are padded to a multiple of this, so that packs of 32 bytes fill them.
 constexpr int kRowAlignment = 8;
 
 constexpr int aligned(int size) {

@@ -115,7 +115,7 @@ struct NetworkPlan::State {
   StoredLayout layout;
   std::array<Reals, 4> copies;
 
-  /// Fills in the stage's layout and count. Its kernel loads and stores whole, aligned packs.
+  /// Fills in the stage's layout and count. Its kernel takes aligned runs of kRowAlignment points.
   void run(kernels::EvaluateNetwork stage, std::size_t count) {
     constexpr std::size_t kPackBytes = 32;
     constexpr Index kRow = kernels::kRowAlignment;

@@ -72,7 +72,7 @@ class Tile {
       // The next tile's lines are too far apart for the processor to foresee.
       __builtin_prefetch(next + i * step, 0, 2);
       if (kBytes == kMostPackBytes) __builtin_prefetch(next + i * step + kWidth, 0, 2);
-      target.set(i, scales.undone(blended(pass_.after, i, result)));
+      target.set(i, scales.undone(blend_at(pass_.after, i).of(result)));
     }
     write_profiles(amounts, target);
     if (along_rows) store_rows(out, count);
@@ -100,48 +100,53 @@ class Tile {
     }
   };
 
-  /// Powers of two that bring each line to a size of about one, since it gets its partner's rounding too.
-  /// They also leave a line of zeros, such as the padding, exactly zero.
+  /// Powers of two that bring each line to a size of about one, since it gets its partner's rounding too. A
+  /// line of zeros, such as the padding, stays exactly zero, and one that is not finite spoils only itself.
   class Scales {
    public:
-    explicit Scales(const Pair& sizes)
-        : powers_{power_of(sizes.r), power_of(sizes.i)},
-          inverses_{inverse_of(powers_.r), inverse_of(powers_.i)} {}
+    explicit Scales(const Pair& sizes) : r_(scale_for(sizes.r)), i_(scale_for(sizes.i)) {}
 
     [[nodiscard]] Pair applied(const Pair& entry) const {
-      return {entry.r * inverses_.r, entry.i * inverses_.i};
+      return {Pack(Bits(entry.r * r_.inverse) & r_.finite), Pack(Bits(entry.i * i_.inverse) & i_.finite)};
     }
-    [[nodiscard]] Pair undone(const Pair& entry) const { return {entry.r * powers_.r, entry.i * powers_.i}; }
+    [[nodiscard]] Pair undone(const Pair& entry) const { return {entry.r * r_.power, entry.i * i_.power}; }
 
    private:
     using Word = typename V::Word;
     using Bits = typename V::Bits;
 
-    static Pack power_of(const Pack& size) {
-      return Pack(Bits(size) & std::bit_cast<Word>(std::numeric_limits<Real>::infinity()));
-    }
-    static Pack inverse_of(const Pack& power) { return Pack(2 * std::bit_cast<Word>(Real{1}) - Bits(power)); }
+    struct Scale {
+      Pack power;
+      Pack inverse;
+      /// All bits, or none.
+      Bits finite;
+    };
 
-    Pair powers_;
-    Pair inverses_;
+    static Scale scale_for(const Pack& size) {
+      constexpr auto kInfinity = std::bit_cast<Word>(std::numeric_limits<Real>::infinity());
+      const Bits exponent = Bits(size) & kInfinity;
+      return {Pack(exponent), Pack(2 * std::bit_cast<Word>(Real{1}) - exponent),
+              (exponent - kInfinity) >> std::numeric_limits<Word>::digits};
+    }
+
+    Scale r_;
+    Scale i_;
   };
 
   /// Two real spectra lie parted: each bin holds both real parts, and its mirror image both imaginary ones.
   static int place_of_part(int part, int length) { return part % 2 == 0 ? part / 2 : length - part / 2; }
 
-  template <class Read>
-  static Pair blended(const void* table, int i, Read at) {
-    const Blend<Real>& blend = static_cast<const Blend<Real>*>(table)[i];
-    return at(blend.from[0]) * blend.weight[0] + at(blend.from[1]) * blend.weight[1];
+  static const Blend<Real>& blend_at(const void* table, int i) {
+    return static_cast<const Blend<Real>*>(table)[i];
   }
 
   [[nodiscard]] Scales feed(const Entries<const Real> source) const {
     Pair sizes{Pack{}, Pack{}};
     const bool parted = !pass_.forward;
-    // The last bin of an even length has no imaginary part, and that of the first bin goes to the spare
-    // entry.
+    // Two imaginary parts are always zero: the first bin's, which lands in the spare entry, and that of the
+    // last bin of an even length, which is left out.
     for (int i = 0, length = length_, end = parted ? length + 1 : length; i < end; ++i) {
-      const Pair entry = blended(pass_.before, i, source);
+      const Pair entry = blend_at(pass_.before, i).of(source);
       sizes += Pair{V::magnitude(entry.r), V::magnitude(entry.i)};
       signal_[parted ? place_of_part(i, length) : i] = entry;
     }

@@ -5,7 +5,8 @@
 #include "kernels/backend.hpp"
 
 // Build one function, with all that it calls, for a set. That serves plain arithmetic, but GCC takes
-// comparisons of packs apart unless their whole file is built for the set, as vector_code.hpp describes.
+// comparisons of packs apart unless their whole file is built for the set, as the files of vector_code.hpp
+// are.
 #ifdef __x86_64__
 #define PDEID_FOR_AVX512 __attribute__((flatten, target("avx512f,avx512vl,avx512dq,avx512bw,fma")))
 #define PDEID_FOR_AVX2 __attribute__((flatten, target("avx2,fma")))

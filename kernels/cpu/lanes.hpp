@@ -22,6 +22,7 @@ struct Lanes {
   PDEID_POINT static void prefetch(const Real* from) { __builtin_prefetch(from); }
   PDEID_POINT static Pack load(const Real* from) { return V::load(from); }
   PDEID_POINT static Pack load_shifted(const Real* from) { return V::load(from); }
+  PDEID_POINT static Pack load_within(const Real* from, int room) { return V::load_within(from, room); }
   PDEID_POINT static void store(Real* to, const Pack& value, int room) { V::store(to, value, room); }
 
   template <class Formula, class... Packs>

@@ -16,7 +16,7 @@ struct TeamOfOne {
 
 template <InstructionSet kSet, class Real>
 struct BuiltFor {
-  // Under AddressSanitizer the widest packs show any overhang.
+  // The sanitizers have this set alone, and should see the packs that overhang.
 #ifdef __SANITIZE_ADDRESS__
   using L = Lanes<Real, kMostPackBytes>;
 #else

@@ -64,8 +64,8 @@ struct Vectors {
   PDEID_POINT static Pack load_within(const Real* from, int room) {
     if (room >= kWidth) return load(from);
     if (kWidth <= kRowAlignment || room <= 0) return Pack{};
-    return pick<kWidth>(load(from), Pack{},
-                        [](int lane) { return lane < kWidth / 2 ? lane : kWidth + lane; });
+    const auto half = load<kWidth / 2>(from);
+    return pick<kWidth>(half, decltype(half){}, [](int lane) { return lane; });
   }
 
   /// Lane i of the result is lane source(i) of `a` followed by `b`.

@@ -57,6 +57,7 @@ struct Lanes {
 
   PDEID_POINT static Pack all(Real value) { return value; }
   PDEID_POINT static Pack load(const Real* from) { return *reinterpret_cast<const Pack*>(from); }
+  PDEID_POINT static Pack load_within(const Real* from, int room) { return room > 0 ? load(from) : all(0); }
   PDEID_POINT static void store(Real* to, const Pack& value, int /*room*/) {
     *reinterpret_cast<Pack*>(to) = value;
   }

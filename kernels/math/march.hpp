@@ -3,14 +3,17 @@
 // Most stages are marches: a pack of neighbouring points walks through the slices of a segment, carrying
 // what the next slice needs. A back end owns the loops and supplies the lanes `L`:
 //
-//   Real, Pack, kWidth       a pack is kWidth reals with arithmetic and operator[]
-//   all, sum, add_sums       broadcast, add up the lanes, and add those sums of a few packs to totals
-//   load, load_shifted, store  at a pack, anywhere, and at a pack as far as its row goes
-//   clamp, zero_if_nan       lane by lane; clamp sends NaN to the lower bound
-//   split_at                 one pack below a lane, and another from there on
-//   each                     a formula with comparisons, which is written for reals and for packs alike
-//   floor, gather            the integer part of a non-negative pack, and four table entries for each lane
-//   apply_edge, prefetch     optional: a stencil's explicit rows for a whole pack, and a hint to the cache
+//   Real, Pack, kWidth         a pack is kWidth reals with arithmetic and operator[]
+//   Functions                  what activations are made of
+//   all, sum, add_sums         broadcast, add up the lanes, and add those sums of a few packs to totals
+//   load, load_shifted         at a pack, and anywhere
+//   load_within, store         at a pack, as far as there is room
+//   clamp, zero_if_nan         lane by lane; clamp sends NaN to the lower bound
+//   each                       a formula with comparisons, which is written for reals and for packs alike
+//   split_at                   one pack below a lane, and another from there on
+//   floor, gather              the integer part of a non-negative pack, and four table entries for each lane
+//   kAppliesEdges, apply_edge  optional: a stencil's explicit rows for a whole pack
+//   prefetch                   optional: a hint to the cache
 //
 // March<Stage, L> is built once for each segment. The back end calls `start` for each pack, then `enter` for
 // each slice and `step` for each pack in it, then `finish`. A march that reads the table offers the parts of

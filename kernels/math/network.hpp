@@ -58,10 +58,8 @@ class NetworkTile {
   }
 
   PDEID_POINT void read(Field field, Pack* row) const {
-    for (int p = team_.rank; p < packs_; p += team_.size) {
-      row[p] = room(p) > 0 ? first_lanes<L>(L::load(field.as<Real>(first_ + Index{p} * L::kWidth)), room(p))
-                           : L::all(0);
-    }
+    for (int p = team_.rank; p < packs_; p += team_.size)
+      row[p] = L::load_within(field.as<Real>(first_ + Index{p} * L::kWidth), room(p));
   }
 
   PDEID_POINT void write(const Pack* row, Field field) const {

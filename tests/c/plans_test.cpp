@@ -186,8 +186,9 @@ TYPED_TEST(Plans, TheNetworkGivesValuesSlopesAndGradients) {
   ASSERT_EQ(weight_count, kWeights);
   const Values parameters = this->random(kWeights);
   const Placed<double> weights(parameters);
-  // In place, with a ragged end, shorter than before, and misaligned.
-  for (const auto& [count, skip] : {std::pair<std::size_t, std::size_t>{64, 0}, {301, 0}, {5, 0}, {16, 1}}) {
+  // In place, the same with half of the widest pack, with a ragged end, shorter than before, and misaligned.
+  for (const auto& [count, skip] :
+       {std::pair<std::size_t, std::size_t>{64, 0}, {24, 0}, {301, 0}, {5, 0}, {16, 1}}) {
     const Values u = this->random(skip + count);
     const Values pull = this->random(skip + count);
     const Placed<TypeParam> in(u), cotangent(pull), values(skip + count), slopes(skip + count);

@@ -23,7 +23,7 @@ pdeid_backend_tests(kernel_tests pdeid_kernels elementary_test.cpp network_test.
 target_sources(kernel_tests_emulated PRIVATE stream_test.cpp)
 
 # A symbol that those files shared with others could bring their instructions to a processor that lacks them.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_BUILD_TYPE MATCHES "Rel")
+if(PDEID_X86_SETS)
   add_test(NAME instruction_sets_share_no_code
            COMMAND sh -c [[ "$0" -ACg --defined-only "$1" |
                             awk '/:vector_code_avx.* [TW] / { ++seen; if (!/InstructionSet/) { print; ++shared } }

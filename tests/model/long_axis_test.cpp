@@ -101,19 +101,24 @@ TEST_P(LongAxes, FftsAndMatricesMixAlongAllAxes) {
   }
 }
 
-TEST_P(LongAxes, ASmallLineStaysAccurateAmongLargeOnes) {
+TEST_P(LongAxes, ALineIsNotTouchedByLargeOnesOrByNan) {
   constexpr Index kLines = 35;
+  const Values sizes{1e-9, 1, 1e9, kNan, 1e-5};
   const auto backend = open(Width::float32);
   const auto exact = kernels::make_cpu_backend(Width::float64);
   const std::vector axes{basis_of(40, {End::value_beyond, End::value_beyond})};
   for (const bool to_modes : {true, false}) {
-    const Values got = transformed(*backend, axes, 1, kLines, to_modes, {1e-9, 1, 1e9});
-    const Values wanted = transformed(*exact, axes, 0, kLines, to_modes, {1e-9, 1, 1e9});
+    const Values got = transformed(*backend, axes, 1, kLines, to_modes, sizes);
+    const Values wanted = transformed(*exact, axes, 0, kLines, to_modes, sizes);
     for (Index first = 0; first < std::ssize(got); first += 40) {
       const auto line = [&](const Values& all) {
         return Values(all.begin() + first, all.begin() + first + 40);
       };
-      EXPECT_LT(relative_error(line(got), line(wanted)), 1e-6) << first;
+      if (std::isnan(wanted[first])) {
+        EXPECT_FALSE(std::isfinite(got[first])) << first;
+      } else {
+        EXPECT_LT(relative_error(line(got), line(wanted)), 1e-6) << first;
+      }
     }
   }
 }
