@@ -61,7 +61,7 @@ class Tile {
     read_profiles(source, amounts);
     const Scales scales = feed(source);
     pass_.forward ? scale_signal(scales) : join_spectra(scales);
-    fft.exec(signal_, Real{1}, pass_.forward);
+    fft.exec(signal_, Real{1}, true);
     if (pass_.forward) part_spectra();
 
     const Real* next = in + (along_rows ? kLines * lines_.extent : kLines);
@@ -157,15 +157,16 @@ class Tile {
     for (int i = 0; i < length_; ++i) signal_[i] = scales.applied(signal_[i]);
   }
 
-  /// From the parted spectra of a and b to that of a + i b.
+  /// From the parted spectra of a and b to that of a + i b. It is mirrored, so that a forward FFT inverts
+  /// it and only half of pocketfft has to be compiled.
   void join_spectra(const Scales scales) const {
     signal_[0] = scales.applied(signal_[0]);
     if (length_ % 2 == 0) signal_[length_ / 2] = scales.applied(signal_[length_ / 2]);
     for (int bin = 1; 2 * bin < length_; ++bin) {
       const Pair real = scales.applied(signal_[bin]);
       const Pair imaginary = scales.applied(signal_[length_ - bin]);
-      signal_[bin] = {real.r - imaginary.i, real.i + imaginary.r};
-      signal_[length_ - bin] = {real.r + imaginary.i, real.i - imaginary.r};
+      signal_[length_ - bin] = {real.r - imaginary.i, real.i + imaginary.r};
+      signal_[bin] = {real.r + imaginary.i, real.i - imaginary.r};
     }
   }
 
