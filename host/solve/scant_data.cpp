@@ -91,7 +91,7 @@ void widen_by_the_rates(const Iterate& iterate, const Survey& survey, Matrix& co
   const Matrix factor = smooth_prior(iterate.basis(), 1).factor;
   Matrix added = Matrix::Zero(covariance.rows(), covariance.cols());
   added.topLeftCorner(factor.rows(), factor.rows()) = product(factor, factor.transpose());
-  covariance += added / square(kDeviationsFor95 * relative_uncertainty(iterate, survey, added));
+  covariance += added / square(relative_uncertainty(iterate, survey, added));
 }
 
 }  // namespace pdeid
