@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import statistics
 import subprocess
 import sys
 import time
@@ -51,8 +52,8 @@ def hardware(device: str) -> str:
 
 
 class Rig:
-    def __init__(self, programs: Path, device: str, scratch: Path, seconds: float) -> None:
-        self.programs, self.device, self.scratch = programs, device, scratch
+    def __init__(self, programs: Path, device: str, scratch: Path, seconds: float, rounds: int) -> None:
+        self.programs, self.device, self.scratch, self.rounds = programs, device, scratch, rounds
         self.deadline = time.monotonic() + seconds
         self.hardware = hardware(device)
         # JAX ignores these limits, so pdeid must too. taskset limits both.
@@ -62,7 +63,7 @@ class Rig:
         # A peer must fail rather than run on another device than pdeid.
         self.environment |= {"JAX_PLATFORMS": device, "XLA_PYTHON_CLIENT_MEM_FRACTION": "0.9"}
         self.environment |= {"PDEID_REQUIRE_GPU": "1"} if device == "cuda" else {"CUDA_VISIBLE_DEVICES": ""}
-        self.iterations: dict[tuple[str, str], Record] = {}
+        self.iterations: dict[str, Record] = {}
 
     def on(self, device: str, target: float) -> float | None:
         """A target that is set for one kind of device only."""
@@ -111,13 +112,28 @@ class Rig:
             raise MeasurementError(f"pdeid_bench has no {names} for {scenario} on {self.device}")
         return {run["name"].split("/")[3]: run for run in json.loads(output)["benchmarks"]}
 
-    def iteration(self, scenario: str, precision: str = "float32") -> Record:
-        """The default Landweber iteration. Several parts compare with the same one, so it is kept."""
-        if (scenario, precision) not in self.iterations:
-            self.iterations[scenario, precision] = sound(
-                self.passes(scenario, "iteration", precision)["iteration"]
-            )
-        return self.iterations[scenario, precision]
+    def one_pass(self, scenario: str, name: str, precision: str = "float32") -> Record:
+        return sound(self.passes(scenario, name, precision)[name])
+
+    def median_pass(self, scenario: str, name: str) -> Record:
+        runs = [self.one_pass(scenario, name) for _ in range(self.rounds)]
+        return sorted(runs, key=lambda run: run["seconds"])[self.rounds // 2]
+
+    def iteration(self, scenario: str) -> Record:
+        """The default Landweber iteration. Several parts use the same one, so it is kept."""
+        if scenario not in self.iterations:
+            self.iterations[scenario] = self.median_pass(scenario, "iteration")
+        return self.iterations[scenario]
+
+    def compared(self, scenario: str, reference: str, precision: str = "float32") -> tuple[float, float]:
+        """An iteration's ps a point, and their ratio to the reference's. Over several rounds the two take
+        turns, so that a drift in the machine's speed cancels."""
+        times, ratios = [], []
+        for _ in range(self.rounds):
+            times.append(self.one_pass(scenario, "iteration", precision)["ps_a_point"])
+            base = self.iteration(reference) if self.rounds == 1 else self.one_pass(reference, "iteration")
+            ratios.append(times[-1] / base["ps_a_point"])
+        return statistics.median(times), statistics.median(ratios)
 
     def record(self, row: Row) -> Record:
         """A row that fails says so, and does not stop the others."""

@@ -40,6 +40,8 @@ class Sizes:
     commands: list[str]
     # Ways of the fast peer that are left untried, as too slow here.
     peer_choices: tuple[str, ...] = ()
+    # How often an iteration is timed, for the median.
+    rounds: int = 1
 
 
 SIZES = {
@@ -62,7 +64,7 @@ SIZES = {
         commands=["63x50"],
         peer_choices=("spread=rows", "gather=rows", "time=product", "transform=product"),
     ),
-    # A few minutes on two cores.
+    # A quarter of an hour on two cores.
     "small": Sizes(
         large=["48x48x48x24"],
         small=["128x128x64", "63x50"],
@@ -83,6 +85,7 @@ SIZES = {
         repeat="48x48x32",
         commands=["63x50", "96x96x64"],
         peer_choices=("spread=rows", "gather=rows", "transform=batched,product"),
+        rounds=5,
     ),
     # The sizes that the targets are set for.
     "full": Sizes(

@@ -77,17 +77,15 @@ def torch(rig: Rig, sizes: Sizes) -> Iterator[Row]:
 
 
 def relative(rig: Rig, scenario: str, reference: str, most: float, precision: str = "float32") -> Record:
-    ps = rig.iteration(scenario, precision)["ps_a_point"]
-    ratio = ps / rig.iteration(reference)["ps_a_point"]
+    ps, ratio = rig.compared(scenario, reference, precision)
     return {"ps a point": figure(ps), "Compared with": reference, "Ratio": judged(ratio, most=most)}
 
 
 def untuned(rig: Rig, sizes: Sizes) -> Iterator[Row]:
     def measure(faces: str) -> Record:
-        reference = rig.iteration(sizes.reference)["ps_a_point"]
         return {
             f"{size} over {sizes.reference}": judged(
-                rig.iteration(f"{size},{faces}")["ps_a_point"] / reference, most=1.5
+                rig.compared(f"{size},{faces}", sizes.reference)[1], most=1.5
             )
             for size in sizes.untuned
         }

@@ -76,7 +76,7 @@ def main() -> None:
     sizes = SIZES[chosen.sizes or ("full" if chosen.device == "cuda" else "small")]
     records = []
     with tempfile.TemporaryDirectory() as scratch:
-        rig = Rig(chosen.build.resolve() / "bin", chosen.device, Path(scratch), chosen.seconds)
+        rig = Rig(chosen.build.resolve() / "bin", chosen.device, Path(scratch), chosen.seconds, sizes.rounds)
         for part in chosen.parts or PARTS:
             began = time.monotonic()
             for row in PARTS[part](rig, sizes):

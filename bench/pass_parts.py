@@ -84,7 +84,7 @@ def passes(rig: Rig, sizes: Sizes) -> Iterator[Row]:
 
 def network(rig: Rig, sizes: Sizes) -> Iterator[Row]:
     def measure() -> Record:
-        ours = sound(rig.passes(sizes.network, "network_all")["network_all"])["ps_a_point"]
+        ours = rig.median_pass(sizes.network, "network_all")["ps_a_point"]
         theirs = (
             1e12
             * rig.script("peers.py", "network", sizes.network)["seconds"]

@@ -117,17 +117,15 @@ def commands(rig: Rig, sizes: Sizes) -> Iterator[Row]:
     def measure(size: str) -> Record:
         folder, pdeid = write_problem(rig, size), rig.programs / "pdeid"
         started = min(rig.timed(pdeid, "--version") for _ in range(3))
-        checked = rig.timed(pdeid, "check", folder / "problem.toml", "--device", rig.device)
         fit(rig, folder, "--max-iterations", "0")
         set_up = summary(folder)["solve_seconds"]
         whole = fit(rig, folder)
         solving = summary(folder)["solve_seconds"] - set_up
         phases = {
             "Start-up, s": started,
-            "Reading and checks": checked - started,
             "Set-up": set_up,
             "Solve": solving,
-            "Writing": whole - checked - set_up - solving,
+            "Reading and writing": whole - started - set_up - solving,
         }
         cells = {name: figure(max(seconds, 0), 2) for name, seconds in phases.items()}
         return cells | {"The rest over the solve": judged((whole - solving) / max(solving, 1e-6), most=1)}
