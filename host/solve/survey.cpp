@@ -27,7 +27,6 @@ class Surveyor {
     const int potential = op_.field_slice(iterate_.equation().trials()[m].potential);
     potential_ = potential == kernels::kNone ? nullptr : sample_.slice(potential);
     slopes_ = table_slopes_.col(m % table_slopes_.cols());
-    last_values_ = last_speeds_ = Values(probes_.size());
     TrialSurvey trial{.acceleration = Values(times.size(), 0.0),
                       .occupancy = Vector::Zero(slopes_.size()),
                       .steepness = Vector::Zero(slopes_.size())};
@@ -36,8 +35,8 @@ class Surveyor {
       const double span =
           (times[std::min<Index>(n + 1, std::ssize(times) - 1)] - times[std::max(n - 1, 0)]) / 2;
       add_level(slice, span, times.back(), trial);
-      add_motion(slice, times, n, trial);
     }
+    add_motion(m, times, trial);
     const double carried = advective_rate_squared(trial);
     for (double& variance : trial.slope_variance) variance += carried;
     trial.slope = std::sqrt(trial.slope + carried);
@@ -78,19 +77,36 @@ class Surveyor {
     trial.slope += span / duration * mean_square;
   }
 
-  void add_motion(const double* slice, const Values& times, int n, TrialSurvey& trial) {
-    double speed = 0;
-    double change = 0;
-    for (std::size_t p = 0; p < probes_.size(); ++p) {
-      const double u = slice[probes_[p].at];
-      const double rate = n > 0 ? (u - last_values_[p]) / (times[n] - times[n - 1]) : 0;
-      speed += share_ * square(rate);
-      change += share_ * square(rate - last_speeds_[p]);
-      last_values_[p] = u;
-      last_speeds_[p] = rate;
+  /// The root mean square over the probes of what `of_speeds` makes of speed(from, to), between two levels.
+  template <class OfSpeeds>
+  [[nodiscard]] double typical(int m, const Values& times, OfSpeeds of_speeds) const {
+    const int first = op_.level_bounds()[m];
+    double sum = 0;
+    for (const Probe& probe : probes_) {
+      sum += square(of_speeds([&](int from, int to) {
+        return (sample_.slice(first + to)[probe.at] - sample_.slice(first + from)[probe.at]) /
+               (times[to] - times[from]);
+      }));
     }
-    if (n > 0) trial.speed.push_back(std::sqrt(speed));
-    if (n > 1) trial.acceleration[n - 1] = 2 * std::sqrt(change) / (times[n] - times[n - 2]);
+    return std::sqrt(share_ * sum);
+  }
+
+  /// Crank-Nicolson hardly damps a stiff mode that alternates from step to step, so the noise that the state
+  /// absorbs there would pass for acceleration. Differences over two steps are blind to it.
+  void add_motion(int m, const Values& times, TrialSurvey& trial) const {
+    const auto acceleration = [&](int n, int reach) {
+      return typical(m, times, [&](auto speed) {
+        return 2 * (speed(n, n + reach) - speed(n - reach, n)) / (times[n + reach] - times[n - reach]);
+      });
+    };
+    const int last = static_cast<int>(times.size()) - 1;
+    for (int n = 0; n < last; ++n) {
+      trial.speed.push_back(typical(m, times, [&](auto speed) { return speed(n, n + 1); }));
+      if (n == 0) continue;
+      trial.acceleration[n] = acceleration(n, 1);
+      if (last >= 4)
+        trial.acceleration[n] = std::min(trial.acceleration[n], acceleration(std::clamp(n, 2, last - 2), 2));
+    }
   }
 
   const Iterate& iterate_;
@@ -101,8 +117,6 @@ class Surveyor {
   Matrix table_slopes_;
   Vector slopes_;
   const double* potential_ = nullptr;
-  Values last_values_;
-  Values last_speeds_;
 };
 
 }  // namespace

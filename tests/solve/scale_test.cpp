@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "pdeid/bench.hpp"
 #include "pdeid/error.hpp"
 #include "truth.hpp"
 
@@ -240,6 +241,14 @@ TEST(LongAxis, FreeEndsTakeLittleMoreWorkThanClosedOnes) {
     return static_cast<double>(result.summary.operator_applications);
   };
   EXPECT_LT(work(Boundary::dirichlet), 2.5 * work(Boundary::neumann));
+}
+
+// On a fine grid the state first absorbs much noise in its stiff modes.
+TEST(LongAxis, NoiseDoesNotAskForShorterTimeSteps) {
+  const bench::Size size{.axes = {1024}, .steps = 100};
+  const bench::SolveTiming solved = bench::time_solve(size, {});
+  EXPECT_LT(solved.points, 1.3 * size.samples());
+  EXPECT_LT(solved.law_error, 0.01);
 }
 
 }  // namespace
