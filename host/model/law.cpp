@@ -89,9 +89,14 @@ Matrix LawNetwork::features_after(std::size_t depth, const Matrix& points) const
   Matrix values = joint ? activations(points).values : points;
   for (const kernels::NetworkLayer& layer : std::span(layers_).first(joint ? 0 : depth)) {
     const Eigen::Map<const RowMatrix> weights(&parameters(layer.offset), layer.outputs, layer.inputs);
-    Matrix sums = values * weights.transpose();
+    Matrix sums = product(values, weights.transpose());
     sums.rowwise() += parameters.segment(layer.offset + weights.size(), layer.outputs).transpose();
-    values = sums.unaryExpr([&](double z) { return kernels::activate(layer.unit, z); });
+    // Eigen vectorises exp, but not tanh in float64. An overflow to infinity gives one, as it should.
+    if (layer.unit == kernels::Unit::tanh) {
+      values = 1 - 2 / (1 + (2 * sums.array()).exp());
+    } else {
+      values = sums.unaryExpr([&](double z) { return kernels::activate(layer.unit, z); });
+    }
   }
   values.conservativeResize(Eigen::NoChange, values.cols() + 1);
   values.rightCols(1).setOnes();

@@ -275,7 +275,13 @@ Values Operator::sketch(Field direction) {
     backend_->run(parts[part]);
     const Values sums = residuals_.read(0, size);
     // The shift keeps the same mode of different segments out of one bucket.
-    for (Index i = 0; i < size; ++i) folded[part * length + (i + i / length * 4099) % length] += sums[i];
+    for (Index first = 0; first < size; first += length) {
+      Index bucket = first / length * 4099 % length;
+      for (Index i = first; i < std::min(first + length, size); ++i) {
+        folded[part * length + bucket] += sums[i];
+        if (++bucket == length) bucket = 0;
+      }
+    }
   }
   for (const auto& [m, measurement] : measurements_) {
     const Values values = measurement.whitened(direction, metrics_[m].misfit_weight);
