@@ -254,7 +254,8 @@ void FieldPriors::apply(const Survey& survey, double variance, double inflation,
                            .curvatures = Values(size, HUGE_VAL),
                            .initial_states = std::vector<Values>(survey.trials.size()),
                            .variations = std::vector<kernels::VariationRule>(op.slices()),
-                           .boxes = std::vector<kernels::StepRule>(op.slices())};
+                           .boxes = std::vector<kernels::StepRule>(op.slices()),
+                           .face_stiffness = face_stiffness(survey, variance)};
   add_state_terms(variance, penalties);
   for (Entry& entry : entries_) {
     entry.noise_variance = variance * (entry.role == Role::initial || entry.given ? 1 : inflation);

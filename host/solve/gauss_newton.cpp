@@ -44,7 +44,6 @@ void GaussNewton::configure() {
   std::vector<Metric> metrics = metrics_for(iterate_, survey_, options_.kappa, options_.beta);
   for (Metric& metric : metrics) metric.equation_weight *= weight_factor_;
   op.set_metrics(metrics);
-  op.set_face_stiffness(face_stiffness_ = face_stiffness(survey_, variance));
   field_priors.apply(survey_, variance, inflation, *equations_);
   equations_->set_law_prior(law_prior, variance * inflation, law_curvature(iterate_, survey_));
   resist_collapse();
@@ -109,7 +108,6 @@ bool GaussNewton::firm_up(const Vector& variances) {
   weight_factor_ *= factor;
   if (slack_diffusion_.empty()) slack_diffusion_ = iterate_.constants;
   equations_->set_valleys({});
-  ++revision_;
   configure();
   return true;
 }
@@ -130,11 +128,9 @@ void GaussNewton::persist(Archive& archive) {
   for (Metric& metric : metrics)
     archive(metric.diffusion, metric.kappa, metric.equation_weight, metric.misfit_weight);
   archive(survey_, law_prior, field_priors, variance, inflation, revision_, weight_factor_, last_share_,
-          enforcements_, face_stiffness_, course_, first_diffusion_, slack_diffusion_, summary_.iterations,
-          summary_.history);
+          enforcements_, course_, first_diffusion_, slack_diffusion_, summary_.iterations, summary_.history);
   if (!archive.loads()) return archive(*equations_);
   op.set_metrics(metrics);
-  op.set_face_stiffness(face_stiffness_);
   archive(*equations_);
   cost_ = equations_->evaluate();
   --iterate_.applications;
@@ -168,7 +164,7 @@ void GaussNewton::follow_iterate() {
   survey_ = survey(iterate_, iterate_.law_at_knots());
   if (!iterate_.basis_serves(survey_.ranges)) {
     rebase(iterate_.hidden());
-  } else if (!metrics_hold(iterate_, survey_, options_.kappa)) {
+  } else if (!metrics_hold(iterate_, survey_, options_.kappa) || !equations_->preconditioner().holds()) {
     configure();
   }
 }

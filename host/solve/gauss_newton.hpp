@@ -53,7 +53,7 @@ class GaussNewton {
   /// Starts again from the first prior, after the law or its basis has been changed.
   void forget_law();
   void rebase(const std::vector<HiddenLayer>& hidden);
-  /// Changes whenever one of these four makes what was measured of the cost obsolete.
+  /// Changes whenever one of these three makes what was measured of the cost obsolete.
   [[nodiscard]] int revision() const { return revision_; }
 
   [[nodiscard]] NormalEquations& equations() { return *equations_; }
@@ -87,7 +87,6 @@ class GaussNewton {
   double cost_ = 0;
   double last_share_ = 1;
   int enforcements_ = 0;
-  double face_stiffness_ = 0;
   /// The state of `settle`. The multipliers are `enforced` if they were updated before the last step.
   struct Course {
     int steps = 0;

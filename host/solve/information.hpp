@@ -31,6 +31,11 @@ class Information {
   /// `equations` must have been evaluated.
   bool measure(NormalEquations& equations, const NoiseReport& noise, Index count, double variance);
 
+  /// Forgets the measurements, for a cost that now has this `curvature`. The same changes are then measured
+  /// again, starting from the fields that followed them before. If they no longer diagonalise it, this
+  /// does nothing and returns false.
+  [[nodiscard]] bool forget(const Matrix& curvature);
+
   /// From the reduced gradient. For correlated noise the model is scaled so that `inflation()` times the
   /// noise's variance serves for all changes.
   [[nodiscard]] LinearModel model(const Vector& gradient) const;
@@ -41,15 +46,16 @@ class Information {
 
  private:
   [[nodiscard]] Index unknown_count() const { return std::ssize(unknown_); }
-  [[nodiscard]] Index most_fields(Index bytes_each) const;
+  [[nodiscard]] Index most_fields(const NormalEquations& equations, Index bytes_each) const;
   [[nodiscard]] double softening() const;
   [[nodiscard]] Matrix all_amounts() const;
   [[nodiscard]] Matrix gram(Index count, double unmeasured) const;
-  void add(NormalEquations& equations, const NoiseReport& noise, const Vector& law, const Vector& constant,
-           double prior);
+  [[nodiscard]] Vector follow(NormalEquations& equations, Index j, double variance, double share);
+  void add(NormalEquations& equations, const NoiseReport& noise, double variance);
+  void sharpen(NormalEquations& equations, Index first, double variance);
   void update_products(Index j);
   void measure_trades(NormalEquations& equations, double variance);
-  [[nodiscard]] double constant_prior(Index j, double variance) const;
+  [[nodiscard]] double prior_of(Index j, double variance) const;
 
   const Iterate& iterate_;
   std::vector<Index> unknown_;
@@ -63,6 +69,7 @@ class Information {
   /// Their inner products.
   Matrix products_;
   Values inflations_;
+  /// Any beyond the sketches are from before `forget`.
   std::vector<Reals> fields_;
   bool keeps_fields_ = true;
 };

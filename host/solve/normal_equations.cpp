@@ -6,7 +6,6 @@ namespace pdeid {
 namespace {
 
 constexpr int kMostInnerSteps = 400;
-constexpr std::size_t kQuickSolve = 40;
 
 /// The sum of the last few gains estimates the error that conjugate gradients had before them.
 double recent(const Values& gains, std::size_t count) {
@@ -20,6 +19,7 @@ NormalEquations::NormalEquations(Iterate& iterate)
       op_(iterate.op()),
       backend_(iterate.backend()),
       regulariser_(iterate),
+      preconditioner_(iterate, regulariser_),
       constants_(backend_, iterate.constants.size()),
       constant_changes_(backend_, iterate.constants.size()),
       offset_(op_.make_vector()) {
@@ -38,7 +38,7 @@ void NormalEquations::make_tables() {
 }
 
 void NormalEquations::persist(Archive& archive) {
-  archive(penalties_, prior_, variance_, whitened_, barriers_, factor_barriers_, fields_are_soft_);
+  archive(penalties_, prior_, variance_, whitened_, barriers_, factor_barriers_, longest_solve_);
   archive.contents(offset_);
   if (archive.loads()) {
     make_tables();
@@ -78,24 +78,10 @@ void NormalEquations::add_valleys(const Vector& amounts, Field to) const {
 void NormalEquations::set_field_penalties(const FieldPenalties& penalties) {
   penalties_ = penalties;
   regulariser_.set(penalties);
-  const Values& eigenvalues = op_.space().eigenvalues;
-  for (int m = 0; m < iterate_.equation().trial_count(); ++m) {
-    if (iterate_.equation().trials()[m].initial != kernels::kNone) {
-      const Values tie(op_.points(), op_.metrics()[m].equation_weight);
-      op_.set_initial_weights(m, tie, tie);
-      continue;
-    }
-    // The first residual is A u, whose modes are λ times the state's.
-    Values weights = penalties.initial_states[m];
-    for (std::size_t k = 0; k < weights.size(); ++k)
-      weights[k] = weights[k] > 0 ? weights[k] / square(eigenvalues[k]) : 0;
-    op_.set_initial_weights(m, weights, penalties.initial_states[m]);
-  }
 }
 
 void NormalEquations::precondition_for(const Survey& survey) {
-  op_.set_state_norm(fitted_norm(iterate_, survey), false);
-  regulariser_.refresh();
+  preconditioner_.fit(survey, penalties_);
   const Index size = iterate_.law.size();
   Matrix curvature = valleys_.curvature;
   if (valleys_.fields.empty()) {
@@ -243,8 +229,7 @@ void NormalEquations::multiply_fields(const Direction& change, Unknowns& out) {
 }
 
 NormalEquations::Preconditioned NormalEquations::precondition(bool with_scalars, bool after_product) {
-  op_.riesz(remainder_.fields, preconditioned_.fields);
-  regulariser_.precondition(remainder_.fields, preconditioned_.fields);
+  preconditioner_.apply(remainder_.fields, preconditioned_.fields);
   const Index valleys = with_scalars ? valley_amounts_.rows() : 0;
   std::vector<std::pair<Field, Field>> pairs;
   for (Index j = 0; j < valleys; ++j) pairs.emplace_back(valleys_.fields[j], remainder_.fields);
@@ -411,8 +396,8 @@ void NormalEquations::add_step(double share) const {
 /// valley's floor is than its walls. Hence the tight tolerance.
 Vector NormalEquations::reduced_gradient() {
   conjugate_gradients(Moves::fields_with_gradient, [&](const Values& gains, double /*left*/) {
-    fields_are_soft_ = gains.size() >= kQuickSolve;
-    return gains.size() >= 3 * kQuickSolve || (gains.size() > 2 && recent(gains, 3) < 1e-3 * variance_);
+    longest_solve_ = std::max(longest_solve_, gains.size());
+    return gains.size() >= 120 || (gains.size() > 2 && recent(gains, 3) < 1e-3 * variance_);
   });
   Vector gradient(law_remainder_.size() + constant_count());
   gradient << law_remainder_,
@@ -434,19 +419,23 @@ void NormalEquations::update_multipliers(double stiffening) {
   }
 }
 
-Vector NormalEquations::follow(const Vector& law_change, const Vector& constant_change, double prior) {
+Vector NormalEquations::follow(const Vector& law_change, const Vector& constant_change, double prior,
+                               const Reals* start, double share) {
   // Noise decides which points lie on their bounds, so those must not narrow the band.
   regulariser_.release_bounds(true);
   step_.fields.zero();
+  if (start != nullptr) step_.fields.copy_from(*start);
   op_.linearised(point(), direction(step_.fields, law_change, constant_change));
-  // The fields have not moved yet, so their penalties add nothing.
-  const double rigid = differentiate(step_.fields, remainder_, law_remainder_).total();
+  double first = differentiate(step_.fields, remainder_, law_remainder_).total();
+  if (start != nullptr) first += regulariser_.differentiate(step_.fields, remainder_.fields);
   // Where the fields have soft modes, as ahead of a front, the gains pause long before they end.
-  const double tolerance = fields_are_soft_ ? 0.01 : 0.1;
+  const double tolerance = share * std::min(0.07, 1.2 / static_cast<double>(longest_solve_));
   conjugate_gradients(Moves::fields, [&](const Values& gains, double /*left*/) {
-    const double rise = rigid - recent(gains, gains.size());
-    return recent(gains, std::max<std::size_t>(2, gains.size() / 3)) < tolerance * (rise + prior);
+    const double rise = first - recent(gains, gains.size());
+    const auto window = std::max<std::size_t>({2, gains.size() / 4, longest_solve_ / 30});
+    return gains.size() >= window && recent(gains, window) < tolerance * (rise + prior);
   });
+  if (start != nullptr) combine_fields(1, *start, 1, step_.fields, step_.fields);
 
   op_.linearised(point(), direction(step_.fields, law_change, constant_change));
   regulariser_.release_bounds(false);

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "solve/regulariser.hpp"
+#include "solve/preconditioner.hpp"
 #include "solve/tuning.hpp"
 
 namespace pdeid {
@@ -58,6 +58,7 @@ class NormalEquations {
   void forget_law();
   void set_field_penalties(const FieldPenalties& penalties);
   [[nodiscard]] Regulariser& regulariser() { return regulariser_; }
+  [[nodiscard]] const Preconditioner& preconditioner() const { return preconditioner_; }
   void set_valleys(Valleys valleys) { valleys_ = std::move(valleys); }
   [[nodiscard]] bool has_valleys() const { return !valleys_.fields.empty(); }
   /// All but the valleys and what `evaluate` finds. The operator's metrics must be in place.
@@ -100,8 +101,10 @@ class NormalEquations {
 
   /// Finds how the fields best follow a change of the law's basis coefficients and of the constants, and
   /// leaves that in `step().fields`. Returns a vector whose squared length is the rise of the cost; those of
-  /// several changes give its curvature between them. `prior` is what the rise will be compared with.
-  Vector follow(const Vector& law_change, const Vector& constant_change, double prior);
+  /// several changes give its curvature between them. `share` of the rise plus `prior` is what its error will
+  /// be compared with. `start` is a guess at those fields, or null.
+  Vector follow(const Vector& law_change, const Vector& constant_change, double prior,
+                const Reals* start = nullptr, double share = 1);
 
  private:
   /// What a linear solve moves, and whether it keeps the gradient in the law up to date.
@@ -151,6 +154,7 @@ class NormalEquations {
   Operator& op_;
   Backend& backend_;
   Regulariser regulariser_;
+  Preconditioner preconditioner_;
 
   FieldPenalties penalties_;
   LawPrior prior_;
@@ -165,8 +169,8 @@ class NormalEquations {
   std::vector<FactorBarrier> factor_barriers_;
   /// Their curvature in the constants, as of the last `evaluate`, or empty.
   Matrix factor_curvature_;
-  /// Whether the last `reduced_gradient` found them slow to solve for.
-  bool fields_are_soft_ = false;
+  /// The most steps that `reduced_gradient` has taken, which shows how soft the fields' softest modes are.
+  std::size_t longest_solve_ = 1;
   Valleys valleys_;
   /// From the scalars here to the amounts of the valleys' fields.
   Matrix valley_amounts_;

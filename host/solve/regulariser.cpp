@@ -4,6 +4,28 @@ namespace pdeid {
 
 using kernels::Confine;
 
+namespace {
+
+/// The operator has these in its own passes.
+void set_operator_penalties(Operator& op, const FieldPenalties& penalties) {
+  op.set_face_stiffness(penalties.face_stiffness);
+  const Values& eigenvalues = op.space().eigenvalues;
+  for (int m = 0; m < op.equation().trial_count(); ++m) {
+    if (op.equation().trials()[m].initial != kernels::kNone) {
+      const Values tie(op.points(), op.metrics()[m].equation_weight);
+      op.set_initial_weights(m, tie, tie);
+      continue;
+    }
+    // The first residual is A u, whose modes are λ times the state's.
+    Values weights = penalties.initial_states[m];
+    for (std::size_t k = 0; k < weights.size(); ++k)
+      weights[k] = weights[k] > 0 ? weights[k] / square(eigenvalues[k]) : 0;
+    op.set_initial_weights(m, weights, penalties.initial_states[m]);
+  }
+}
+
+}  // namespace
+
 Regulariser::Regulariser(const Iterate& iterate)
     : iterate_(iterate),
       op_(iterate.op()),
@@ -15,6 +37,8 @@ Regulariser::Regulariser(const Iterate& iterate)
 }
 
 void Regulariser::set(const FieldPenalties& penalties) {
+  set_operator_penalties(iterate_.op(), penalties);
+  weights_ = penalties.fields;
   curvatures_ = penalties.curvatures;
   if (field_count_ > 0) penalties_.write(penalties.fields);
 
@@ -37,7 +61,6 @@ void Regulariser::set(const FieldPenalties& penalties) {
     stored_boxes_ = {backend_, boxes_.size()};
   }
   store_boxes();
-  refresh();
 }
 
 void Regulariser::persist(Archive& archive) {
@@ -137,7 +160,7 @@ double Regulariser::add_gradient(Field direction, Field out, bool summed) {
   return cost;
 }
 
-void Regulariser::refresh() {
+void Regulariser::refresh(const Values& softening) {
   if (field_count_ == 0) return;
   const FieldSpace& space = op_.field_space();
   Values inverses(curvatures_.size());
@@ -147,7 +170,9 @@ void Regulariser::refresh() {
       mean_weight = to_vector(op_.read_slice(variation_weights_, op_.field_slice(f))).mean();
     }
     for (Index k = 0, at = f * op_.points(); k < op_.points(); ++k, ++at) {
-      inverses[at] = space.live_modes[k] / (curvatures_[at] + mean_weight * space.eigenvalues[k]);
+      const double share = softening.empty() ? 1 : softening[at];
+      const double curvature = share * curvatures_[at] + (1 - share) * weights_[at];
+      inverses[at] = space.live_modes[k] / (curvature + mean_weight * space.eigenvalues[k]);
     }
   }
   inverses_.write(inverses);
@@ -161,7 +186,7 @@ void Regulariser::precondition(Field in, Field out) {
 }
 
 Values Regulariser::whitened(Field direction) const {
-  Values values = penalties_.read();
+  Values values = weights_;
   for (int f = 0; f < field_count_; ++f) {
     const Values modes =
         op_.field_space().basis.read_modes(backend_.advance(fields_of(direction), f * op_.points()));

@@ -17,9 +17,11 @@ struct FieldPenalties {
   std::vector<kernels::StepRule> boxes;
   /// Of the state's norm in L²(H¹) ∩ H¹(H¹*), as a sum over the nodes.
   double state_weight = 0;
+  /// Of Σ τ u̇² on the nodes of free faces.
+  double face_stiffness = 0;
 
   void persist(Archive& archive) {
-    archive(fields, curvatures, initial_states, variations, boxes, state_weight);
+    archive(fields, curvatures, initial_states, variations, boxes, state_weight, face_stiffness);
   }
 };
 
@@ -40,9 +42,10 @@ class Regulariser {
   /// The same without the cost, for which the host would have to wait.
   void multiply(Field direction, Field out) { add_gradient(direction, out, false); }
 
-  /// Fits `precondition` to the total variations' present weights.
-  void refresh();
-  /// Writes the fields' part of `out`.
+  /// Fits `precondition` to the total variations' present weights. Of the equation's curvature in each mode,
+  /// only the share in `softening` counts, unless that is empty.
+  void refresh(const Values& softening);
+  /// Writes the fields' part of `out`, which may be `in`.
   void precondition(Field in, Field out);
 
   /// Values whose squares add up to the spectral penalties of a direction.
@@ -71,6 +74,7 @@ class Regulariser {
   int field_count_;
   Buffer<double> sums_;
 
+  Values weights_;
   Values curvatures_;
   Reals penalties_;
   Reals inverses_;

@@ -44,8 +44,8 @@ class Tikhonov {
     bool informed = information_.has_value();
     bool has_valleys = solver_.equations().has_valleys();
     archive(phase_, round_, reweighted_, prior_moved_, noise_, motion_inflation_, penalty_change_.initial,
-            penalty_change_.coefficients, short_of_memory_, measured_revision_, posterior_,
-            outcome_.likelihood, outcome_.likelihood_residual, informed, has_valleys, solver_);
+            penalty_change_.coefficients, short_of_memory_, measured_revision_, outdated_, expiry_,
+            posterior_, outcome_.likelihood, outcome_.likelihood_residual, informed, has_valleys, solver_);
     if (!informed) return;
     if (archive.loads()) information_.emplace(iterate_);
     archive(*information_);
@@ -95,10 +95,9 @@ class Tikhonov {
       case Phase::choose:
         if (penalty_change_.coefficients && round_ <= kMostRounds / 2) return Phase::review;
         prior_moved_ = choose_law_prior();
-        return !noise_.model_error &&
-                       solver_.firm_up(posterior_.covariance.diagonal().tail(std::ssize(iterate_.constants)))
-                   ? Phase::firm
-                   : Phase::minimise;
+        outdated_ = !noise_.model_error &&
+                    solver_.firm_up(posterior_.covariance.diagonal().tail(std::ssize(iterate_.constants)));
+        return outdated_ ? Phase::firm : Phase::minimise;
       case Phase::firm:
         solver_.settle(Goal::near);
         return Phase::review;
@@ -109,6 +108,7 @@ class Tikhonov {
 
   /// What the law and D have learnt from errors that the initial state absorbed must be forgotten.
   Phase start_over() {
+    discard_information();
     iterate_.law.setZero();
     for (std::size_t d = 0; d < iterate_.equation().diffusions().size(); ++d) {
       iterate_.constants[d] = std::max(iterate_.constants[d], solver_.first_diffusion(d));
@@ -134,8 +134,8 @@ class Tikhonov {
            (!reweighted_ && !prior_moved_ && penalty_change_.initial < 0.2 && !widen_network());
   }
 
-  /// Whether `information_` and `posterior_` belong to the iterate's present discretisation.
-  [[nodiscard]] bool measured() const { return measured_revision_ == solver_.revision(); }
+  /// Whether `information_` and `posterior_` belong to the iterate's present discretisation and weights.
+  [[nodiscard]] bool measured() const { return measured_revision_ == solver_.revision() && !outdated_; }
 
   /// The first descent leaves one false minimum: where the frames are far apart, a steep law can stand in for
   /// fast diffusion. So one that ends far above the noise is tried again from larger diffusions.
@@ -204,21 +204,30 @@ class Tikhonov {
     const bool too_coarse = wants_steps && !short_of_memory_;
     const bool reweighted = too_coarse || penalty_change_.coefficients || penalty_change_.initial > 0.7 ||
                             noise_.change > 0.3 || far_apart(solver_.variance, old_variance, 4);
-    if (reweighted) {
-      measured_revision_.reset();
-      information_.reset();
-      solver_.equations().set_valleys({});
+    outdated_ = outdated_ || reweighted || iterate_.applications > expiry_;
+    if (too_coarse) {
+      discard_information();
+      solver_.rediscretise([&](double width) { iterate_.reschedule(wanted, width); });
     }
-    if (too_coarse) solver_.rediscretise([&](double width) { iterate_.reschedule(wanted, width); });
     solver_.configure();
     return reweighted;
   }
 
+  /// Its fields would not fit other time steps.
+  void discard_information() {
+    measured_revision_.reset();
+    information_.reset();
+    solver_.equations().set_valleys({});
+  }
+
   void measure_anew() {
     constexpr Index kFewestMeasured = 7;
-    information_.emplace(iterate_, first_prior(iterate_.basis(), solver_.law_size()),
-                         smooth_prior(iterate_.basis(), solver_.law_size()),
-                         law_curvature(iterate_, solver_.surveyed()));
+    const Matrix curvature = law_curvature(iterate_, solver_.surveyed());
+    if (measured_revision_ != solver_.revision() || !information_->forget(curvature)) {
+      information_.emplace(iterate_, first_prior(iterate_.basis(), solver_.law_size()),
+                           smooth_prior(iterate_.basis(), solver_.law_size()), curvature);
+    }
+    outdated_ = false;
     information_->measure(solver_.equations(), noise_, kFewestMeasured * iterate_.basis().lines(),
                           solver_.variance * solver_.inflation);
     measured_revision_ = solver_.revision();
@@ -227,10 +236,13 @@ class Tikhonov {
   /// Measures what the data say of the law, and takes the likeliest prior. Returns whether the law is then
   /// due to move by more than its uncertainty.
   bool choose_law_prior() {
+    constexpr std::int64_t kShortestLife = 200;
     NormalEquations& equations = solver_.equations();
     equations.precondition_for(solver_.surveyed());
     const Vector gradient = equations.reduced_gradient();
-    if (!measured()) measure_anew();
+    const bool anew = !measured();
+    const std::int64_t before = iterate_.applications;
+    if (anew) measure_anew();
     // A few at a time, since what they show often makes the prior smoother and the rest needless.
     for (bool more = true; more;) {
       solver_.inflation =
@@ -245,6 +257,9 @@ class Tikhonov {
           std::min(std::lround(posterior_.degrees_of_freedom + 3), information_->measured() * 3 / 2);
       more = information_->measure(equations, noise_, wanted, variance);
     }
+    // Steps that cost about as much as measuring show that the valleys no longer guide them.
+    if (anew)
+      expiry_ = iterate_.applications + std::max((iterate_.applications - before) * 7 / 10, kShortestLife);
     equations.set_valleys(information_->valleys());
     solver_.law_prior = posterior_.prior;
     solver_.configure();
@@ -353,6 +368,9 @@ class Tikhonov {
   FieldPriors::Change penalty_change_;
   bool short_of_memory_ = false;
   std::optional<int> measured_revision_;
+  /// Whether the weights have changed much since then, or the count of applications has passed `expiry_`.
+  bool outdated_ = false;
+  std::int64_t expiry_ = 0;
   std::optional<Information> information_;
   Posterior posterior_;
 };

@@ -109,6 +109,13 @@ TEST_P(Resuming, IsExactUnderATotalVariation) {
   expect_exact(problem, options);
 }
 
+TEST_P(Resuming, IsExactWithFreeEndsOnALongLine) {
+  Problem problem = Truth({.shape = {256}, .frames = 6, .diffusion = 1e-3}).observed(0.05);
+  problem.axes[0].low.kind = problem.axes[0].high.kind = Boundary::dirichlet;
+  problem.axes[0].centering = Centering::node;
+  expect_exact(problem, defaults());
+}
+
 TEST_P(Resuming, IsExactWithCounts) {
   for (Experiment& experiment : problem_.experiments) {
     experiment.count_unit = 1e-3;

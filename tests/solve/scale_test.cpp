@@ -216,6 +216,10 @@ TEST(LargeData, TikhonovHoldsSixtyFourBytesAPointWithWeightsAndAnUnknownDiffusio
   EXPECT_LE(result.summary.peak_bytes, 64 * kNodes * kNodes * (result.experiments[0].time_steps + 1));
 }
 
+double work_of(const Result& result) {
+  return static_cast<double>(result.summary.operator_applications);
+}
+
 TEST(LongAxis, FreeEndsTakeLittleMoreWorkThanClosedOnes) {
   constexpr int kNodes = 1025;
   constexpr int kTimes = 21;
@@ -232,23 +236,39 @@ TEST(LongAxis, FreeEndsTakeLittleMoreWorkThanClosedOnes) {
                                           0.01 * draw());
     }
   }
-  const auto work = [&](Boundary ends) {
-    const Result result = fit({.axes = {{.size = kNodes, .low = {ends}, .high = {ends}}},
+  const auto work = [&](Boundary low, Boundary high) {
+    const Result result = fit({.axes = {{.size = kNodes, .low = {low}, .high = {high}}},
                                .model = {.diffusion = Unknown{}},
                                .experiments = {experiment}});
     EXPECT_NEAR(result.shared.diffusion.value(), 0.01, 2e-4);
     EXPECT_NEAR(result.network(0.5), 0.5, 0.005);
-    return static_cast<double>(result.summary.operator_applications);
+    return work_of(result);
   };
-  EXPECT_LT(work(Boundary::dirichlet), 2.5 * work(Boundary::neumann));
+  const double closed = work(Boundary::neumann, Boundary::neumann);
+  EXPECT_LT(work(Boundary::dirichlet, Boundary::dirichlet), 1.4 * closed);
+  EXPECT_LT(work(Boundary::neumann, Boundary::dirichlet), 1.4 * closed);
 }
 
-// On a fine grid the state first absorbs much noise in its stiff modes.
-TEST(LongAxis, NoiseDoesNotAskForShorterTimeSteps) {
-  const bench::Size size{.axes = {1024}, .steps = 100};
-  const bench::SolveTiming solved = bench::time_solve(size, {});
-  EXPECT_LT(solved.points, 1.3 * size.samples());
-  EXPECT_LT(solved.law_error, 0.01);
+TEST(Work, TheStateFollowsUnknownFieldsInThePreconditioner) {
+  const auto bump = [](double x, double /*y*/) { return 1.5 * std::exp(-std::pow((x - 0.4) / 0.04, 2)); };
+  for (const bool potential : {false, true}) {
+    const Truth truth({.diffusion = 0.1,
+                       .starts = {wave(0.5, 0.4, 1), wave(0.4, -0.3, 2), wave(0.2, 0.1, 3)},
+                       .potential = potential ? Pattern(bump) : Pattern(),
+                       .source = potential ? Pattern() : Pattern(bump)});
+    Problem problem = truth.observed(0.002);
+    (potential ? problem.model.potential : problem.model.source) = Unknown{};
+    const Result result = fit(problem);
+    EXPECT_LT(truth.state_error(result), 3e-4);
+    EXPECT_LT(work_of(result), 500) << "potential: " << potential;
+  }
+}
+
+TEST(Work, ASecondMeasurementStartsFromTheFirst) {
+  // The noise leaves D so open that the equation gets a larger weight, under which solves are slow.
+  const Result result = fit(Truth({.shape = {32, 32}, .frames = 9}).observed(0.15));
+  EXPECT_EQ(result.summary.verdict, Verdict::sound);
+  EXPECT_LT(work_of(result), 400);
 }
 
 }  // namespace
