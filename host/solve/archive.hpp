@@ -19,7 +19,7 @@ void upload(kernels::Backend& backend, const Checkpoint::Numbers& numbers, const
 class Archive {
  public:
   /// Raise it with any change to what is persisted. Older checkpoints then restart from their unknowns.
-  static constexpr double kLayout = 5;
+  static constexpr double kLayout = 6;
 
   static Archive writing(kernels::Backend& backend, Checkpoint& checkpoint);
   static Archive reading(kernels::Backend& backend, const Checkpoint& checkpoint);

@@ -1,19 +1,59 @@
 #include "pdeid/pdeid.hpp"
 #include "solve/finer_grid.hpp"
+#include "solve/given_start.hpp"
 #include "solve/rival.hpp"
 #include "solve/setup.hpp"
 #include "solve/undershoot.hpp"
 
 namespace pdeid {
+namespace {
 
-Result fit(const Problem& problem, const Options& options) {
+void check_by_refits(const Problem& problem, Options options, Fitted& fitted) {
+  refine_if_jagged(problem, options, fitted);
+  mend_undershoot(problem, options, fitted);
+  try_rival_diffusions(problem, options, fitted);
+}
+
+Fitted fit_and_check(const Problem& problem, const Options& options) {
   Options used = options;
   if (resumes_finer_fit(options)) used.checkpoints = {};
   Fitted fitted = fit_once(problem, used);
-  used.checkpoints = options.checkpoints;
-  refine_if_jagged(problem, used, fitted);
-  mend_undershoot(problem, used, fitted);
-  try_rival_diffusions(problem, used, fitted);
+  check_by_refits(problem, options, fitted);
+  return fitted;
+}
+
+bool lies_near(const Result& other, const Result& result) {
+  constexpr double kBands = 3;
+  const Reaction& table = result.reaction;
+  return distance_to(other, result) * to_vector(table.f).norm() <
+         kBands * (to_vector(table.upper) - to_vector(table.f)).norm();
+}
+
+/// A free start absorbs errors of the model, which a few frames may not even show. So the starts are held as
+/// the caller asked if there are such errors, or if with few frames that moves the law little.
+void try_held_starts(const Problem& problem, Options options, Fitted& fitted) {
+  constexpr std::size_t kFew = 8;
+  const bool few = std::ranges::all_of(problem.experiments,
+                                       [](const Experiment& one) { return one.times.size() <= kFew; });
+  if (is_cancelled(fitted.result) || !(fitted.model_errs || few)) return;
+  options.checkpoints = {};
+  std::optional<Fitted> held = refit(problem, options, fitted.result);
+  if (held && is_cancelled(held->result))
+    return cancel_check("The fit was stopped while it tried the given start.", fitted.result);
+  if (!held || !(fitted.model_errs || lies_near(held->result, fitted.result))) return;
+  widen_to(fitted.result, held->result);
+  fitted = std::move(*held);
+  check_by_refits(problem, options, fitted);
+}
+
+}  // namespace
+
+Result fit(const Problem& problem, const Options& options) {
+  const std::optional<FreedStarts> freed = free_inexact_starts(problem, options);
+  if (!freed) return fit_and_check(problem, options).result;
+  Fitted fitted = fit_and_check(freed->problem, marked_as_freed(options));
+  restore_starts(*freed, fitted.result);
+  if (!freed->any_jumps) try_held_starts(problem, options, fitted);
   return std::move(fitted.result);
 }
 

@@ -206,7 +206,8 @@ double GaussNewton::sufficient_gain(Goal goal) const {
   const double scatter = std::max(variance, equations_->costs().misfit / samples);
   const double rounding = (single_precision() ? 1e-14 : 1e-24) * iterate_.op().levels() * samples;
   const double small =
-      scatter * inflation * options_.tolerance.value_or(0.2 + 1e-3 * field_priors.degrees_of_freedom()) +
+      scatter * inflation *
+          options_.tolerance.value_or(tightening * (0.2 + 1e-3 * field_priors.degrees_of_freedom())) +
       rounding;
   return goal == Goal::minimum ? small : std::max(30 * small, (goal == Goal::near ? 0.003 : 0.03) * cost_);
 }
@@ -219,7 +220,7 @@ void GaussNewton::step(Goal goal) {
   const double share = search_line(predicted);
   equations_->end_search();
   // Close to the minimum, a step that had to be shortened overshot, and its prediction with it.
-  const bool settled = std::max(share, 0.1) * predicted < sufficient;
+  const bool settled = std::max(share, 0.1) * predicted < sufficient / (share == 0 ? tightening : 1);
   const Costs after = equations_->costs();
   // Multipliers taken from the residual of a long step would push the wrong way.
   const bool quadratic = share == 1 && predicted < 5 * after.equation &&

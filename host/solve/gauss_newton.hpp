@@ -28,6 +28,8 @@ class GaussNewton {
   /// The noise's variance in units of the cost, and how much its correlation adds for smooth patterns.
   double variance = 1;
   double inflation = 1;
+  /// On the default tolerance.
+  double tightening = 1;
 
   /// Prepares a descent from afar. The way into the valley is under a light equation, where the state keeps
   /// to the data and the cost has few false minima.

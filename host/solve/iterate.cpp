@@ -135,11 +135,11 @@ void Iterate::reschedule(std::vector<Schedule> schedules, double layer_width) {
                  equation_->fields().size() * points * backend_->real_bytes());
 }
 
-void Iterate::rebase(std::vector<HiddenLayer> hidden, const Ranges& ranges,
-                     std::optional<PlaneCounts> counts) {
+void Iterate::rebase(std::vector<HiddenLayer> hidden, const Ranges& ranges, const std::optional<Turn>& turn) {
   hidden_ = std::move(hidden);
-  LawBasis moved(*equation_, hidden_, ranges, backend_->width(),
-                 counts.value_or(basis_.plane_for(constants)));
+  PlaneCounts counts = basis_.plane_for(constants);
+  if (turn) counts = turn->species == 0 ? PlaneCounts{168, 12} : PlaneCounts{12, 168};
+  LawBasis moved(*equation_, hidden_, ranges, backend_->width(), counts, turn ? turn : basis_.turn());
   law = moved.continued(basis_, basis_.lines_of(law)).reshaped();
   basis_ = std::move(moved);
 }
@@ -147,11 +147,15 @@ void Iterate::rebase(std::vector<HiddenLayer> hidden, const Ranges& ranges,
 void Iterate::persist(Archive& archive) {
   Ranges needed = basis_.needed();
   PlaneCounts counts = basis_.plane_counts();
-  archive(hidden_, needed, counts[0], counts[1], law, layer_width_, applications);
+  Turn turn = basis_.turn().value_or(Turn{.species = kernels::kNone});
+  archive(hidden_, needed, counts[0], counts[1], turn.species, turn.at, law, layer_width_, applications);
   require(std::ssize(needed) == equation_->input_count() && std::ranges::min(counts) >= 8 &&
-              std::ranges::max(counts) <= 256,
+              std::ranges::max(counts) <= 256 && turn.species < equation_->species() &&
+              std::isfinite(turn.at),
           "the checkpoint's law is damaged");
-  if (archive.loads()) basis_ = {*equation_, hidden_, needed, backend_->width(), counts};
+  if (archive.loads())
+    basis_ = {*equation_,        hidden_, needed,
+              backend_->width(), counts,  turn.species < 0 ? std::nullopt : std::optional(turn)};
   require(law.size() == basis_.size(), "the checkpoint's law has {} coefficients where the fit needs {}",
           law.size(), basis_.size());
   for (Samples& one : samples) {

@@ -54,8 +54,8 @@ class Iterate {
   [[nodiscard]] bool basis_serves(const Ranges& ranges) const {
     return basis_.covers(ranges) && basis_.plane_for(constants) == basis_.plane_counts();
   }
-  /// Moves the law to a network of these layers over these ranges.
-  void rebase(std::vector<HiddenLayer> hidden, const Ranges& ranges, std::optional<PlaneCounts> counts = {});
+  /// Moves the law to a network of these layers over these ranges. It keeps its turn unless it gets another.
+  void rebase(std::vector<HiddenLayer> hidden, const Ranges& ranges, const std::optional<Turn>& turn = {});
 
   /// A copy on the host of the unknowns and of their discretisation.
   struct Snapshot {

@@ -115,29 +115,4 @@ void survey_joint_law(const Iterate& iterate, const Probes& probes, const std::v
   }
 }
 
-std::optional<int> species_that_saturates(const Iterate& iterate, const Survey& survey) {
-  constexpr double kNear = 0.08;
-  constexpr double kLeastRatio = 3;
-  constexpr double kStep = 1e-3;
-  const Equation& equation = iterate.equation();
-  const LawBasis& basis = iterate.basis();
-  if (basis.inputs() != 2 || equation.problem().model.known_law || equation.blind_directions().size() > 0)
-    return {};
-  const Matrix lines = basis.table_lines(iterate.law, iterate.constants);
-  std::optional<int> found;
-  double steepest = kLeastRatio;
-  for (int s = 0; s < equation.species(); ++s) {
-    const double zero = equation.scaling(s).scaled(0);
-    if (std::abs(survey.ranges[s].lower - zero) > kNear) continue;
-    const Matrix moved = survey.sites.rowwise() + kStep * Vector::Unit(2, s).transpose();
-    const Eigen::ArrayXd squares =
-        ((basis.at(moved) - basis.at(survey.sites)) * lines).rowwise().squaredNorm();
-    const Eigen::ArrayXd near = (survey.sites.col(s).array() < zero + kNear).cast<double>();
-    const Eigen::ArrayXd far = (survey.sites.col(s).array() > zero + 2 * kNear).cast<double>();
-    const double ratio = std::sqrt((near * squares).sum() / near.sum() / ((far * squares).sum() / far.sum()));
-    if (ratio > steepest) std::tie(steepest, found) = std::pair{ratio, s};
-  }
-  return found;
-}
-
 }  // namespace pdeid

@@ -10,8 +10,4 @@ namespace pdeid {
 void survey_joint_law(const Iterate& iterate, const Probes& probes, const std::vector<Readings>& readings,
                       Survey& survey);
 
-/// Of a learnt law of two inputs, the species that runs out and along which the law is far steeper there than
-/// elsewhere, if there is one.
-std::optional<int> species_that_saturates(const Iterate& iterate, const Survey& survey);
-
 }  // namespace pdeid

@@ -29,8 +29,8 @@ Matrix slopes_in_constants(const Equation& equation, const Values& constants, In
 }  // namespace
 
 LawBasis::LawBasis(const Equation& equation, const std::vector<HiddenLayer>& hidden, const Ranges& needed,
-                   kernels::Width width, const PlaneCounts& counts)
-    : LineBasis(equation, hidden, needed, width, counts),
+                   kernels::Width width, const PlaneCounts& counts, const std::optional<Turn>& turn)
+    : LineBasis(equation, hidden, needed, width, counts, turn),
       alphas_(equation),
       reactions_(reaction_matrix(equation)),
       share_(network_share(equation.problem().model)),

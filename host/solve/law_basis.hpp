@@ -28,7 +28,8 @@ class LawBasis : public LineBasis {
  public:
   LawBasis() = default;
   LawBasis(const Equation& equation, const std::vector<HiddenLayer>& hidden, const Ranges& needed,
-           kernels::Width width, const PlaneCounts& counts = kEvenPlane);
+           kernels::Width width, const PlaneCounts& counts = kEvenPlane,
+           const std::optional<Turn>& turn = {});
 
   [[nodiscard]] const AlphaBasis& alphas() const { return alphas_; }
   [[nodiscard]] Index lines() const { return alphas_.size() * reactions_.rows(); }

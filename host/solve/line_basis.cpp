@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "model/alpha_basis.hpp"
-#include "model/saturation.hpp"
 
 namespace pdeid {
 namespace {
@@ -55,10 +54,16 @@ Matrix spread_over(const Matrix& centred_points, const Ranges& ranges) {
   return (centred_points * half_widths(ranges).asDiagonal()).rowwise() + centre_of(ranges).transpose();
 }
 
-/// The nodes as the priors see them: centred, and beside a known form moved onto any relation of the species.
+/// A known form and a positive law need those, so only their priors are constant across a relation.
+bool slopes_across_relations(const Equation& equation) {
+  return equation.problem().model.known_law || equation.problem().model.positive;
+}
+
+/// The nodes as the priors see them: centred, and if the network has such slopes moved onto any relation of
+/// the species.
 Matrix prior_points(const LineBasis& basis) {
   const Matrix& blind = basis.equation().blind_directions();
-  if (!basis.equation().problem().model.known_law || blind.size() == 0)
+  if (!slopes_across_relations(basis.equation()) || blind.size() == 0)
     return centred(basis.nodes(), basis.ranges());
   const Matrix offsets = basis.nodes().rowwise() - centre_of(basis.ranges()).transpose();
   const Matrix points = centred(basis.nodes() - offsets * blind * blind.transpose(), basis.ranges());
@@ -68,8 +73,12 @@ Matrix prior_points(const LineBasis& basis) {
 }  // namespace
 
 LineBasis::LineBasis(const Equation& equation, const std::vector<HiddenLayer>& hidden, const Ranges& needed,
-                     kernels::Width width, const PlaneCounts& counts)
-    : equation_(&equation), needed_(needed), ranges_(with_margins(needed, equation)), plane_counts_(counts) {
+                     kernels::Width width, const PlaneCounts& counts, const std::optional<Turn>& turn)
+    : equation_(&equation),
+      needed_(needed),
+      ranges_(with_margins(needed, equation)),
+      plane_counts_(counts),
+      turn_(turn) {
   const bool single = width == kernels::Width::float32;
   const int units = hidden.back().width;
   if (!joint()) {
@@ -79,16 +88,14 @@ LineBasis::LineBasis(const Equation& equation, const std::vector<HiddenLayer>& h
     choose_knots(units, single ? 3e-7 : 1e-9);
     return;
   }
-  const std::optional<int> saturating = saturating_species();
-  // A known form must keep its slopes across a relation, so beside one only the priors are blind.
-  network_ = {units, ranges_, equation.problem().model.known_law ? Matrix() : equation.blind_directions(),
-              saturating ? Saturation(equation, *saturating, ranges_).units() : Matrix()};
+  network_ = {units, ranges_, slopes_across_relations(equation) ? Matrix() : equation.blind_directions(),
+              turn ? TurnUnits(equation, *turn, ranges_).units() : Matrix()};
   // More of them lie near the edges, where a fit through even ones would swing.
   const Matrix even = scattered_points(std::max(512, 6 * units), inputs());
   nodes_ = spread_over((even.array() + (even.array() * (EIGEN_PI / 2)).sin()) / 2, ranges_);
-  if (saturating) {
-    const Matrix near_zero = Saturation(equation, *saturating, ranges_).nodes();
-    nodes_ = side_by_side(nodes_.transpose(), near_zero.transpose()).transpose();
+  if (turn) {
+    const Matrix near_turn = TurnUnits(equation, *turn, ranges_).nodes();
+    nodes_ = side_by_side(nodes_.transpose(), near_turn.transpose()).transpose();
   }
   // Float32 cannot add up large weights of opposite signs, as the network's kernel would have to.
   whiten(inputs() > 2 && single ? 1e-9 : 1e-13);
@@ -101,15 +108,9 @@ LineBasis::LineBasis(const Equation& equation, const std::vector<HiddenLayer>& h
   at_knots_.topRows(line_to_output_.rows()) = line_to_output_;
 }
 
-std::optional<int> LineBasis::saturating_species() const {
-  if (equation_->problem().model.known_law || plane_counts_ == kEvenPlane) return {};
-  return plane_counts_[0] > plane_counts_[1] ? 0 : 1;
-}
-
-Matrix LineBasis::saturations(int narrowest) const {
-  const std::optional<int> species = saturating_species();
-  if (!species) return Matrix::Zero(line_size(), 0);
-  return project(Saturation(*equation_, *species, ranges_).shapes(nodes_, narrowest));
+Matrix LineBasis::turn_shapes(int narrowest) const {
+  if (!turn_) return Matrix::Zero(line_size(), 0);
+  return project(TurnUnits(*equation_, *turn_, ranges_).shapes(nodes_, narrowest));
 }
 
 void LineBasis::whiten(double floor) {

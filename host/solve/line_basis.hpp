@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/plane.hpp"
+#include "model/turn.hpp"
 
 namespace pdeid {
 
@@ -29,7 +30,7 @@ class LineBasis {
   /// Covers `needed` and the pins, with a margin. A table matches the network about as well as `width`
   /// allows.
   LineBasis(const Equation& equation, const std::vector<HiddenLayer>& hidden, const Ranges& needed,
-            kernels::Width width, const PlaneCounts& counts);
+            kernels::Width width, const PlaneCounts& counts, const std::optional<Turn>& turn);
 
   [[nodiscard]] const Equation& equation() const { return *equation_; }
   [[nodiscard]] Index inputs() const { return std::ssize(ranges_); }
@@ -45,10 +46,10 @@ class LineBasis {
   [[nodiscard]] const Vector& sink() const { return sink_; }
   /// For a law of two inputs.
   [[nodiscard]] const PlaneCounts& plane_counts() const { return plane_counts_; }
-  /// A learnt law with more knots along one species has steep units near its zero too.
-  [[nodiscard]] std::optional<int> saturating_species() const;
+  /// Where a joint law has steep units, if it does.
+  [[nodiscard]] const std::optional<Turn>& turn() const { return turn_; }
   /// A factor of the covariance of the laws that those units add, as far as they are this wide or wider.
-  [[nodiscard]] Matrix saturations(int narrowest = 0) const;
+  [[nodiscard]] Matrix turn_shapes(int narrowest = 0) const;
   /// Of h - f, or with `change` of a change of that.
   [[nodiscard]] LawTable make_table(Backend& backend, bool change) const;
   /// The basis functions as a table's values: at its knots, or beyond two inputs as output layers.
@@ -93,6 +94,7 @@ class LineBasis {
   Matrix at_nodes_;
   Matrix line_to_output_;
   PlaneCounts plane_counts_ = kEvenPlane;
+  std::optional<Turn> turn_;
   Plane grids_;
   Matrix at_knots_;
   Vector sink_;

@@ -260,8 +260,8 @@ Result assemble(const Iterate& iterate, Outcome outcome) {
   }
   if (equation.blind_directions().size() > 0) {
     summary.warnings.emplace_back(
-        "The species keep to a linear relation, so the data show the law only there. It is taken to be the "
-        "same across the relation, which other starts would test.");
+        "The species keep to a linear relation, so the data show the law only there. It is taken to change "
+        "as little as it can across the relation, which other starts would test.");
   }
   if (const double error = basis.plane_error(basis.plane_counts(), iterate.constants); error > 0.005) {
     summary.warnings.push_back(fmt::format(

@@ -26,6 +26,7 @@ struct Outcome {
   /// chi-square.
   double free_modes = 0;
   double inflation = 1;
+  bool model_errs = false;
   Summary summary;
 };
 

@@ -69,4 +69,18 @@ Vector multipliers_for(const Inequalities& inequalities, const Vector& law, cons
   return multipliers;
 }
 
+Vector positive_across_relations(const LawBasis& basis, const Values& constants, const Vector& law,
+                                 const Matrix& covariance, const Vector& on_relations, double size) {
+  const Matrix offsets = basis.nodes().rowwise() - on_relations.transpose();
+  const Matrix distances = offsets * basis.equation().blind_directions();
+  Matrix slopes = distances;
+  for (const auto& offset : offsets.colwise()) slopes = side_by_side(slopes, offset.asDiagonal() * distances);
+  const Matrix factor =
+      side_by_side(basis.lift(size * basis.project(slopes), basis.alphas().sobolev_scales(2)),
+                   square_root(covariance.topLeftCorner(law.size(), law.size())));
+  const Inequalities all = positivity(basis, constants);
+  if (all.floors.size() == 0) return law;
+  return law + factor * ((all.rows * factor).transpose() * multipliers_for(all, law, factor));
+}
+
 }  // namespace pdeid

@@ -20,4 +20,9 @@ Inequalities positivity(const LawBasis& basis, const Values& constants);
 /// law is law + factor (rows factor)ᵀ multipliers.
 Vector multipliers_for(const Inequalities& inequalities, const Vector& law, const Matrix& factor);
 
+/// A law that was learnt on a relation of the species, with the least slopes across it that make it positive.
+/// Where those cannot help, it moves as its covariance allows.
+Vector positive_across_relations(const LawBasis& basis, const Values& constants, const Vector& law,
+                                 const Matrix& covariance, const Vector& on_relations, double size);
+
 }  // namespace pdeid

@@ -90,12 +90,12 @@ std::vector<Candidate> smooth_family(const Evidence& evidence, double size) {
     amplitude = 0.03 * size;
     consider(basis.process({.length = 0.3}));
   }
-  if (basis.saturating_species()) {
+  if (basis.turn()) {
     for (const Matrix& smooth :
          {Matrix(basis.line_size(), 0), Matrix(0.1 * size * beyond_free(basis, 2)), Matrix(likeliest)}) {
       base = smooth;
       amplitude = 0.3 * size;
-      for (const int narrowest : {0, 1, 2}) consider(basis.saturations(narrowest));
+      for (const int narrowest : {0, 1, 2}) consider(basis.turn_shapes(narrowest));
     }
   }
   for (int degree = 1; degree <= basis.alphas().highest_degree(); ++degree) {
@@ -143,7 +143,7 @@ bool sees_little(const Iterate& iterate) {
 
 LawPrior smooth_prior(const LawBasis& basis, double size) {
   return prior_with(basis, size,
-                    basis.share() * size * side_by_side(basis.process({.length = 0.5}), basis.saturations()));
+                    basis.share() * size * side_by_side(basis.process({.length = 0.5}), basis.turn_shapes()));
 }
 
 /// Until the multipliers have tightened the equation, a supple joint law would stand in for the diffusion and
@@ -152,7 +152,7 @@ LawPrior first_prior(const LawBasis& basis, double size) {
   constexpr double kBeyondCubics = 0.003;
   if (!basis.joint()) return smooth_prior(basis, size);
   const Matrix cubics = beyond_free(basis, std::min(3, basis.highest_degree()));
-  const Matrix shape = side_by_side(side_by_side(cubics, 0.3 * basis.saturations()),
+  const Matrix shape = side_by_side(side_by_side(cubics, 0.3 * basis.turn_shapes()),
                                     kBeyondCubics * basis.process({.length = 0.5}));
   // A correction that starts too small leaves residuals that pass for correlated noise, and never grows.
   return prior_with(basis, size,
@@ -197,7 +197,8 @@ Posterior infer(const Iterate& iterate, const Survey& survey, const LinearModel&
   if (candidates.size() > 1 && sees_little(iterate)) add(evidence(smooth_prior(basis, size)), total);
   const double degrees_of_freedom = best.degrees_of_freedom;
   if (is_bounded(options.weights)) best = confine_weights(evidence, best, options.weights);
-  if (iterate.equation().problem().model.positive) best = keep_positive(evidence, best);
+  if (iterate.equation().problem().model.positive && iterate.equation().blind_directions().size() == 0)
+    best = keep_positive(evidence, best);
   return {.prior = best.prior,
           .gamma = gamma ? *gamma : equivalent_gamma(evidence, size, degrees_of_freedom),
           .degrees_of_freedom = degrees_of_freedom,

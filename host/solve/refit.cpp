@@ -63,7 +63,8 @@ Fitted fit_once(const Problem& problem, const Options& options) {
   Iterate& iterate = setup.start();
   const Equation& equation = iterate.equation();
   Outcome outcome = (options.method == Method::tikhonov ? tikhonov : landweber)(iterate, setup.options());
-  Fitted fitted{.free_modes = outcome.free_modes, .inflation = outcome.inflation};
+  Fitted fitted{
+      .model_errs = outcome.model_errs, .free_modes = outcome.free_modes, .inflation = outcome.inflation};
   for (int m = 0; m < equation.trial_count() && !outcome.rival_diffusions.empty(); ++m) {
     const int d = equation.trials()[m].diffusion;
     fitted.rival_diffusions.push_back(equation.diffusions()[d].unscaled(outcome.rival_diffusions[d]));
@@ -97,11 +98,30 @@ std::optional<Fitted> refit(const Problem& problem, Options options, Result& fir
   }
 }
 
+void mark_checkpoints(const char* mark, Checkpointing& checkpoints) {
+  if (!checkpoints.save) return;
+  checkpoints.save = [mark, save = checkpoints.save](Checkpoint checkpoint) {
+    checkpoint.entries[mark] = Values{1};
+    save(checkpoint);
+  };
+}
+
 void withhold_verdict(Verdict verdict, std::string explanation, Result& result) {
   if (result.summary.verdict != Verdict::sound) return;
   result.summary.verdict = verdict;
   result.summary.explanation = std::move(explanation);
   result.formula.reset();
+}
+
+void cancel_check(std::string explanation, Result& result) {
+  result.summary.stop_reason = StopReason::cancelled;
+  result.summary.converged = false;
+  withhold_verdict(Verdict::unchecked, std::move(explanation), result);
+}
+
+double distance_to(const Result& rival, const Result& result) {
+  Reaction table = result.reaction;
+  return widen_to(law_of(rival, 0), table);
 }
 
 double widen_to(const Result& rival, Result& result) {

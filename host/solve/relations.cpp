@@ -52,7 +52,7 @@ Matrix linear_relations(const Equation& equation, const std::vector<Movie>& star
     species.push_back(s);
     noises.push_back(noise);
   }
-  if (species.size() < 2 || has_rigid_law(model) || model.positive) return relations;
+  if (species.size() < 2 || has_rigid_law(model)) return relations;
   Matrix states =
       sampled(equation, starts, species, [&](int m, std::size_t at) { return starts[m].values[at]; });
   const Eigen::RowVectorXd mean = states.colwise().mean();

@@ -5,8 +5,6 @@
 namespace pdeid {
 namespace {
 
-/// The sixth difference, which gives the amplitude of a zigzag and next to nothing of a smooth state.
-constexpr std::array kZigzag{1.0 / 64, -6.0 / 64, 15.0 / 64, -20.0 / 64, 15.0 / 64, -6.0 / 64, 1.0 / 64};
 constexpr Index kWindow = std::ssize(kZigzag);
 
 /// Where some runs of neighbouring nodes along an axis lie in a vector, one run after another. The first

@@ -60,10 +60,7 @@ void try_rival_diffusions(const Problem& problem, Options options, Fitted& fitte
   const std::optional<Fitted> rival = refit(with_diffusions(problem, diffusions), std::move(options), result);
   if (!rival) return;
   if (is_cancelled(rival->result)) {
-    summary.stop_reason = StopReason::cancelled;
-    summary.converged = false;
-    withhold_verdict(Verdict::unchecked, "The fit was stopped while it tested whether the data determine D.",
-                     result);
+    cancel_check("The fit was stopped while it tested whether the data determine D.", result);
     return;
   }
   if (!fits_as_well(*rival, fitted)) return;

@@ -137,7 +137,9 @@ Iterate& Setup::start() {
     scale_values(starts[m], scaling);
     schedules.push_back(first_schedule(equation_->trials()[m].times, options_.discretisation));
   }
-  equation_->set_blind_directions(linear_relations(*equation_, starts, samples_));
+  // Landweber keeps a law positive at every step, which one that is constant across a relation cannot be.
+  if (tikhonov || !problem_.model.positive)
+    equation_->set_blind_directions(linear_relations(*equation_, starts, samples_));
   // One step size serves all experiments in Landweber, so the others would stall beside a much heavier one.
   balance_noise(samples_, tikhonov ? kWidestNoiseRatio : 5);
   settle_rules(options_, equation_->has_joint_law(), std::sqrt(reference_variance(samples_)));

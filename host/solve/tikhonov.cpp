@@ -2,9 +2,10 @@
 
 #include "solve/checkpoints.hpp"
 #include "solve/gauss_newton.hpp"
-#include "solve/joint_survey.hpp"
+#include "solve/positivity.hpp"
 #include "solve/posterior.hpp"
 #include "solve/resources.hpp"
+#include "solve/sharp_turn.hpp"
 #include "solve/stand_in.hpp"
 #include "solve/time_steps.hpp"
 #include "solve/verdict.hpp"
@@ -44,8 +45,9 @@ class Tikhonov {
     bool informed = information_.has_value();
     bool has_valleys = solver_.equations().has_valleys();
     archive(phase_, round_, reweighted_, prior_moved_, noise_, motion_inflation_, penalty_change_.initial,
-            penalty_change_.coefficients, short_of_memory_, measured_revision_, outdated_, expiry_,
-            posterior_, outcome_.likelihood, outcome_.likelihood_residual, informed, has_valleys, solver_);
+            penalty_change_.coefficients, short_of_memory_, measured_revision_, measured_constants_,
+            outdated_, expiry_, posterior_, outcome_.likelihood, outcome_.likelihood_residual, informed,
+            has_valleys, solver_.tightening, solver_);
     if (!informed) return;
     if (archive.loads()) information_.emplace(iterate_);
     archive(*information_);
@@ -129,13 +131,30 @@ class Tikhonov {
   /// Whether another round would change nothing. Refining a model that does not fit only bends the law
   /// further.
   bool holds_still() {
-    if (resolve_saturation() || round_ == 1 || !measured() || noise_overrated()) return false;
+    if (resolve_turn() || round_ == 1 || !measured() || diffusion_strayed() || noise_overrated())
+      return false;
     return noise_.model_error ||
            (!reweighted_ && !prior_moved_ && penalty_change_.initial < 0.2 && !widen_network());
   }
 
   /// Whether `information_` and `posterior_` belong to the iterate's present discretisation and weights.
   [[nodiscard]] bool measured() const { return measured_revision_ == solver_.revision() && !outdated_; }
+
+  /// Where the law can stand in for D, the change that makes up for it depends on D. Measured at another, it
+  /// would narrow the band and stop the descent short.
+  [[nodiscard]] bool diffusion_strayed() const {
+    constexpr double kLeastLoss = 3;
+    for (Index d = 0; d < std::ssize(iterate_.equation().diffusions()); ++d) {
+      const double now = iterate_.constants[d];
+      const double then = measured_constants_[d];
+      const Index row = iterate_.law.size() + d;
+      const double variance = posterior_.covariance(row, row);
+      const bool stands_in = variance * outcome_.likelihood.col(row).squaredNorm() > kLeastLoss;
+      const bool surprising = square(now - then) > 4 * variance && far_apart(now, then, 1.25);
+      if (solver_.tightening < 1 ? far_apart(now, then, 1.1) : stands_in && surprising) return true;
+    }
+    return false;
+  }
 
   /// The first descent leaves one false minimum: where the frames are far apart, a steep law can stand in for
   /// fast diffusion. So one that ends far above the noise is tried again from larger diffusions.
@@ -204,7 +223,10 @@ class Tikhonov {
     const bool too_coarse = wants_steps && !short_of_memory_;
     const bool reweighted = too_coarse || penalty_change_.coefficients || penalty_change_.initial > 0.7 ||
                             noise_.change > 0.3 || far_apart(solver_.variance, old_variance, 4);
-    outdated_ = outdated_ || reweighted || iterate_.applications > expiry_;
+    // A D that has come so far lies in a long, curved valley, where small gains add up.
+    const bool strayed = measured() && diffusion_strayed();
+    if (strayed) solver_.tightening = 0.1;
+    outdated_ = outdated_ || reweighted || strayed || iterate_.applications > expiry_;
     if (too_coarse) {
       discard_information();
       solver_.rediscretise([&](double width) { iterate_.reschedule(wanted, width); });
@@ -231,6 +253,7 @@ class Tikhonov {
     information_->measure(solver_.equations(), noise_, kFewestMeasured * iterate_.basis().lines(),
                           solver_.variance * solver_.inflation);
     measured_revision_ = solver_.revision();
+    measured_constants_ = iterate_.constants;
   }
 
   /// Measures what the data say of the law, and takes the likeliest prior. Returns whether the law is then
@@ -266,16 +289,14 @@ class Tikhonov {
     return posterior_.movement > 3;
   }
 
-  /// Gives the default network steep units, and its table the knots for them, where the law turns as a
-  /// species runs out.
-  bool resolve_saturation() {
+  /// Gives the default network steep units, and its table the knots for them, where the law turns sharply.
+  bool resolve_turn() {
     if (!options_.network.empty() || options_.norms.reaction != LawNorm::automatic ||
-        options_.gamma.reaction || is_bounded(options_.weights) || iterate_.basis().saturating_species())
+        options_.gamma.reaction || is_bounded(options_.weights) || iterate_.basis().turn())
       return false;
-    const std::optional<int> species = species_that_saturates(iterate_, solver_.surveyed());
-    if (!species) return false;
-    iterate_.rebase(iterate_.hidden(), solver_.surveyed().ranges,
-                    *species == 0 ? PlaneCounts{168, 12} : PlaneCounts{12, 168});
+    const std::optional<Turn> turn = sharpest_turn(iterate_, solver_.surveyed());
+    if (!turn) return false;
+    iterate_.rebase(iterate_.hidden(), solver_.surveyed().ranges, turn);
     solver_.forget_law();
     solver_.configure();
     round_ = 0;
@@ -315,6 +336,11 @@ class Tikhonov {
       // The last steps knew only which bounds held before them.
       choose_law_prior();
       iterate_.law = posterior_.law;
+      if (iterate_.equation().problem().model.positive && iterate_.equation().blind_directions().size() > 0) {
+        iterate_.law = positive_across_relations(
+            iterate_.basis(), iterate_.constants, iterate_.law, posterior_.covariance,
+            solver_.surveyed().sites.colwise().mean().transpose(), solver_.law_size());
+      }
     }
     // The errors of a known law and of its correction cancel only about the constants that they were found
     // at.
@@ -332,6 +358,7 @@ class Tikhonov {
     }
     learn_noise_model();
     summary.settings.noise_model = noise_.model;
+    outcome_.model_errs = noise_.model_error || noise_.lasting;
     outcome_.network = iterate_.basis().network(iterate_.law);
     outcome_.outputs = iterate_.basis().to_output() * iterate_.law;
     // The change of basis rounds the weights that lie on their bounds.
@@ -371,6 +398,7 @@ class Tikhonov {
   /// Whether the weights have changed much since then, or the count of applications has passed `expiry_`.
   bool outdated_ = false;
   std::int64_t expiry_ = 0;
+  Values measured_constants_;
   std::optional<Information> information_;
   Posterior posterior_;
 };

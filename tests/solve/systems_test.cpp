@@ -157,6 +157,20 @@ TEST_P(Systems, SpeciesMayKeepToAConstantTotal) {
   }
 }
 
+TEST_P(Systems, APositiveLawMayKeepToAConstantTotal) {
+  const auto infection = [](Span x, std::span<double> f) {
+    f[1] = 6 * x[0] * x[1] - 2 * x[1];
+    f[0] = -f[1];
+  };
+  const SystemTruth truth(infection, {0.004, 0.004}, {wave(0.6, -0.39, 4), wave(0.4, 0.39, 4)});
+  Problem problem = truth.observed(0.008);
+  problem.model.positive = true;
+  const Result result = fit(problem, defaults());
+  EXPECT_THAT(result.summary.warnings, testing::Contains(HasSubstr("linear relation")));
+  EXPECT_LT(truth.law_error(result.network), 0.02);
+  for (const double other : {0.25, 0.5, 0.75, 0.95}) EXPECT_GT(result.network.joint({other, 0})[1], -0.005);
+}
+
 // A correction that was unstable across the total would follow the noise, and take many steps over that.
 TEST_P(Systems, AConstantTotalHoldsBesideAKnownForm) {
   const auto recovery = [](Span x, Span /*constants*/, std::span<double> f) {
@@ -186,6 +200,17 @@ TEST_P(Systems, ALearntLawMaySaturateAsASpeciesRunsOut) {
   EXPECT_EQ(result.summary.verdict, Verdict::sound);
   EXPECT_LT(truth.law_error(result.network), 0.08);
   EXPECT_LT(truth.diffusion_error(result), 0.06);
+}
+
+TEST_P(Systems, ALearntLawMaySwitchWithinTheRange) {
+  const auto switching = [](Span x, std::span<double> f) {
+    f[0] = 1.5 / (1 + std::pow(0.45 / x[1], 16)) - x[0];
+    f[1] = 0.8 * x[0] - x[0] * x[1];
+  };
+  const SystemTruth truth(switching, {0.004, 0.002}, {wave(0.6, 0.35, 2), wave(0.45, 0.35, 4)});
+  const Result result = fit(truth.observed(0.008), defaults());
+  EXPECT_EQ(result.summary.verdict, Verdict::sound);
+  EXPECT_LT(truth.law_error(result.network), 0.06);
 }
 
 TEST_P(Systems, ACorrectionMayBeMostOfTheLaw) {

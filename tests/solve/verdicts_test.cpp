@@ -17,9 +17,9 @@ PDEID_ON_EACH_DEVICE(Verdicts);
 constexpr std::size_t kFrames = 21;
 
 /// On the unit interval without flux, and over unit time, with D unknown.
-Problem observed(std::vector<double> states, double noise) {
+Problem observed(std::vector<double> states, double noise, unsigned seed = 1) {
   const std::size_t nodes = states.size() / kFrames;
-  Noise draw(1);
+  Noise draw(seed);
   for (double& value : states) value += noise * draw();
   Problem problem{.axes = {{nodes, 0, 1, {Boundary::neumann}, {Boundary::neumann}}},
                   .experiments = {{.data = {Array{{kFrames, nodes}, std::move(states)}}}}};
@@ -41,7 +41,7 @@ std::vector<double> sampled(std::size_t nodes, const std::function<double(double
 /// u_t = K(u)_xx + f(u) from a step, by explicit steps on a grid of 401 nodes.
 std::vector<double> after_step(std::size_t nodes, const Law& potential, const Law& law) {
   constexpr std::size_t kSpacings = 400;
-  constexpr int kSteps = 600;
+  constexpr int kSteps = 900;
   std::vector<double> u(kSpacings + 1, 0.0);
   std::fill_n(u.begin(), 124, 1.0);
   std::vector<double> k = u;
@@ -146,6 +146,70 @@ TEST_P(Verdicts, TheLawOfAPorousMediumStaysSmooth) {
   Problem problem = observed(after_step(81, [](double u) { return 0.015 * u * u; }, law), 0.01);
   problem.model.diffusion_factor = Unknown{};
   EXPECT_LT(law_error(fit(problem, defaults()).network, law), 0.06);
+}
+
+Array first_frame_of(const Problem& problem) {
+  const Array& data = problem.experiments[0].data[0];
+  return {{data.shape[1]},
+          {data.values.begin(),
+           data.values.begin() + std::ssize(data.values) / std::ssize(problem.experiments[0].times)}};
+}
+
+double allee(double u) {
+  return 30 * u * (1 - u) * (u - 0.25);
+}
+
+TEST_P(Verdicts, AJumpInTheStartDoesNotBendTheLaw) {
+  Problem problem = observed(after_step(81, [](double u) { return 0.01 * u; }, allee), 0.002);
+  const Coefficient step = Function{[](double, double x, double, double) { return x < 0.309 ? 1.0 : 0.0; }};
+  for (const auto& initial : {std::optional<Coefficient>(), std::optional(step)}) {
+    problem.model.initial = initial;
+    const Result result = fit(problem, defaults());
+    EXPECT_EQ(result.summary.verdict, Verdict::sound);
+    EXPECT_LT(law_error(result.network, allee), 0.015);
+    const Array& state = result.experiments[0].state;
+    ASSERT_EQ(state.shape, problem.experiments[0].data[0].shape);
+    EXPECT_LT(relative_distance(state.values, problem.experiments[0].data[0].values), 0.005);
+  }
+}
+
+TEST_P(Verdicts, APorousMediumMayStartFromItsFirstFrame) {
+  const auto law = [](double u) { return 3 * u * (1 - u); };
+  Problem problem = observed(after_step(81, [](double u) { return 0.015 * u * u; }, law), 0.01);
+  problem.model.diffusion_factor = KnownFactor([](double u) { return u; });
+  problem.model.initial = first_frame_of(problem);
+  EXPECT_LT(law_error(fit(problem, defaults()).network, law), 0.025);
+}
+
+// Ahead of the front, the law would magnify that noise a thousandfold.
+TEST_P(Verdicts, AFirstFrameIsNotTakenToBeFreeOfNoise) {
+  const Truth truth({.law = fisher, .starts = {[](double x, double) { return std::exp(-x * x / 0.02); }}});
+  Problem problem = truth.observed(0.01);
+  problem.experiments[0].initial = first_frame_of(problem);
+  const Result result = fit(problem, defaults());
+  EXPECT_LT(truth.law_error(result.network), 0.015);
+  EXPECT_TRUE(result.experiments[0].own.initial);
+}
+
+// The first descent ends at a fifth of D, where the law could not stand in for it.
+TEST_P(Verdicts, TheBandIsMeasuredAtTheFinalDiffusion) {
+  const std::vector<double> states = after_step(81, [](double u) { return 0.003 * u; }, allee);
+  for (const unsigned seed : {1, 2, 3, 4}) {
+    const Interval found = fit(observed(states, 0.01, seed), defaults()).shared.diffusion_interval.value();
+    // Fits of exact data at given D put the 95% interval at about a sixth to either side.
+    EXPECT_GT(found.upper - found.lower, 0.2 * 0.003);
+    EXPECT_NEAR((found.lower + found.upper) / 2, 0.003, 0.75 * (found.upper - found.lower));
+  }
+}
+
+TEST_P(Verdicts, ASteepFrontThatDoesNoHarmKeepsItsGrid) {
+  const auto law = [](double u) { return 3 * u * (1 - u); };
+  Problem problem = observed(after_step(81, [](double u) { return 0.05 / 3 * u * u * u; }, law), 0.01);
+  problem.model.diffusion_factor = KnownFactor([](double u) { return u * u; });
+  const Result result = fit(problem, defaults());
+  EXPECT_EQ(result.summary.verdict, Verdict::sound);
+  EXPECT_EQ(result.summary.settings.discretisation.refine, 1);
+  EXPECT_LT(law_error(result.network, law), 0.025);
 }
 
 void expect_either_may_stand_in(const Result& result, double diffusion) {
