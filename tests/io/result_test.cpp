@@ -321,6 +321,15 @@ TEST_F(SystemFolder, TheReportBlanksTheOutsideAndSkipsASlowSimulation) {
   EXPECT_THAT(report()["experiments"][1]["no_forward"].get<std::string>(), HasSubstr("three or more inputs"));
 }
 
+TEST_F(SystemFolder, TheReportGivesUpOnAStateThatRunsAway) {
+  const json content = content_of(io::render_report(file, result, [&](const Problem&, const JointLaw& law) {
+    std::vector<double> rates(2);
+    law(std::vector{1e3, 1.0}, rates);
+    return std::vector(2, Array{{3, 4}, std::vector(12, 1.0)});
+  }));
+  EXPECT_THAT(content["experiments"][1]["no_forward"].get<std::string>(), HasSubstr("far beyond the data"));
+}
+
 using Report = ResultFolder;
 
 TEST_F(Report, CarriesTheFitAndItsSimulation) {

@@ -96,6 +96,32 @@ const char* obstacle_to_simulation(const Problem& problem, std::size_t m, const 
   return nullptr;
 }
 
+/// A joint law is tabulated anew whenever the state outgrows its table, so a state that runs away would take
+/// minutes. This one throws far beyond the fitted states instead.
+JointLaw fenced(JointLaw law, const Problem& problem, const Result& result) {
+  const std::size_t species = problem.species_count();
+  if (!problem.has_joint_law()) return law;
+  std::vector<Interval> fences(species, {HUGE_VAL, -HUGE_VAL});
+  for (std::size_t entry = 0; entry < result.experiments.size(); ++entry) {
+    // An earlier start may lie anywhere.
+    if (problem.experiments[entry].start) return law;
+    const auto [lowest, highest] = std::ranges::minmax(result.experiments[entry].state.values);
+    Interval& fence = fences[entry % species];
+    fence = {std::min(fence.lower, lowest), std::max(fence.upper, highest)};
+  }
+  for (Interval& fence : fences) {
+    const double room = std::max(fence.upper - fence.lower, 0.1 * std::abs(fence.upper));
+    fence = room > 0 ? Interval{fence.lower - room, fence.upper + room} : Interval{-HUGE_VAL, HUGE_VAL};
+  }
+  return [law = std::move(law), fences](std::span<const double> inputs, std::span<double> f) {
+    for (std::size_t s = 0; s < fences.size(); ++s) {
+      if (inputs[s] < fences[s].lower || inputs[s] > fences[s].upper)
+        throw std::runtime_error("the state runs far beyond the data, where the law is not known");
+    }
+    law(inputs, f);
+  };
+}
+
 /// The states of an experiment's species, or why there are none.
 struct ForwardRun {
   std::vector<Array> states;
@@ -110,7 +136,13 @@ ForwardRun forward_run(const Problem& problem, std::size_t m, const Result& resu
     // Unknown boundary values then follow the fit, not the noise.
     for (std::size_t s = 0; s < problem.species_count() && has_free_faces(problem.axes); ++s)
       forward.experiments[s].data = {result.experiments[m * problem.species_count() + s].state};
-    ForwardRun run{simulate(forward, law_at(result.network, alpha_of(problem, m, result)))};
+    // So does a given start that the fit has estimated.
+    for (std::size_t s = 0; s < problem.species_count(); ++s) {
+      if (const auto& start = result.experiments[m * problem.species_count() + s].own.initial)
+        forward.experiments[s].initial = fill_outside(*start, problem.domain);
+    }
+    ForwardRun run{
+        simulate(forward, fenced(law_at(result.network, alpha_of(problem, m, result)), problem, result))};
     for (const Array& state : run.states) require_finite(state.values, "the simulation");
     return run;
   } catch (const std::exception& error) {
