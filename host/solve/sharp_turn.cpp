@@ -53,7 +53,8 @@ std::optional<Turn> sharpest_turn(const Iterate& iterate, const Survey& survey) 
     if (ratio > steepest)
       std::tie(steepest, found) = std::pair{ratio, Turn{s, equation.scaling(s).scaled(0)}};
   }
-  if (found) return found;
+  // A species' gradient follows its value, so a move of that alone leaves the data, where the law is loose.
+  if (found || equation.gradient_inputs() > 0) return found;
 
   double sharpest = kLeastTurn * law_differences(iterate, survey, 0, {1}, 0).rowwise().norm().maxCoeff();
   for (int s = 0; s < equation.species(); ++s) {
