@@ -73,6 +73,7 @@ Fitted fit_once(const Problem& problem, const Options& options) {
   Result& result = fitted.result = assemble(iterate, std::move(outcome));
   drop_added_frames(problem, result);
   fitted.undershoots = undershoots(iterate, result);
+  fitted.may_hide_dip = may_hide_dip(iterate, result);
   if (options.method == Method::tikhonov && result.summary.converged) fitted.jaggedness = jaggedness(iterate);
   result.summary.device_name = setup.backend().name();
   result.summary.peak_bytes = setup.backend().peak_bytes();

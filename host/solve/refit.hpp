@@ -9,6 +9,7 @@ namespace pdeid {
 struct Fitted {
   Result result;
   bool undershoots = false;
+  bool may_hide_dip = false;
   double jaggedness = 0;
   /// Whether the residuals show an error of the model.
   bool model_errs = false;
