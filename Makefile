@@ -4,7 +4,7 @@ export PATH := $(PATH):/usr/local/cuda/bin
 VENV := $(CURDIR)/build/venv
 PIP := $(VENV)/bin/pip install --quiet --no-compile --disable-pip-version-check
 
-.PHONY: all packages lint-packages configure-tests test demo lint package wheel clean
+.PHONY: all packages llvm-packages configure-tests test sanitize demo lint package wheel clean
 .NOTPARALLEL:
 
 all:
@@ -14,8 +14,8 @@ all:
 packages:
 	cmake/install-packages.sh
 
-lint-packages:
-	cmake/install-packages.sh git clang-format-22 clang-tidy-22 libomp-22-dev
+llvm-packages:
+	cmake/install-packages.sh git clang-format-22 clang-tidy-22 clang-22 libclang-rt-22-dev libomp-22-dev
 
 $(VENV)/ready: Makefile
 	cmake/install-packages.sh python3-dev python3-venv dpkg-dev file
@@ -29,13 +29,15 @@ configure-tests: packages $(VENV)/ready
 test: configure-tests
 	cmake --build --preset test
 	ctest --preset test --parallel $(shell nproc)
-	$(wildcard cmake/sanitize.sh)
+
+sanitize: llvm-packages
+	cmake/sanitize.sh
 
 demo: packages all
 	build/bin/pdeid fit examples/allen_cahn/problem.toml --out build/demo
 	@echo "The true law is 5u - 5u^3, with D = 0.0001. Open $(CURDIR)/build/demo/report.html in a browser."
 
-lint: lint-packages configure-tests
+lint: llvm-packages configure-tests
 	cmake/lint.sh build
 
 package: all

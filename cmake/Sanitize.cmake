@@ -4,9 +4,8 @@ function(pdeid_prepare_sanitizers)
   get_target_property(libraries pdeid LINK_LIBRARIES)
   list(REMOVE_ITEM libraries pdeid_c)
   set_target_properties(pdeid PROPERTIES LINK_LIBRARIES "${libraries}")
-  foreach(target pdeid_reader pdeid_io pdeid_cli)
-    pdeid_precompile(${target} <filesystem> <fmt/format.h> <fstream> <pdeid/problem.hpp>)
-  endforeach()
+  # Clang links the sanitizers' runtime into the programs alone.
+  set_target_properties(pdeid PROPERTIES LINK_OPTIONS "")
   # These must be checked like the product, since Eigen then allocates differently.
   foreach(target kernel_tests_objects model_tests_objects)
     target_compile_options(${target} PRIVATE -O0)

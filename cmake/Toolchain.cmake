@@ -16,6 +16,11 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
+# Files are compiled in batches, which share the cost of Eigen's and the parsers' templates. A name in an anonymous
+# namespace must therefore be unique within its target.
+option(CMAKE_UNITY_BUILD "Compile files in batches: a whole build is quicker, and one after a small edit slower" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 13)
+
 # Designated initialisers leave members to their defaults on purpose.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>")
 if(PDEID_WERROR)

@@ -11,14 +11,13 @@ sources '*.py' '*.pyi' | xargs --no-run-if-empty "$build/venv/bin/ruff" check
 sources '*.py' '*.pyi' | xargs --no-run-if-empty "$build/venv/bin/ruff" format --check
 sources '*.py' '*.pyi' ':!tests' | xargs --no-run-if-empty "$build/venv/bin/mypy"
 
-# Without the precompiled headers, which clang cannot read and which would hide a missing include.
-mkdir -p "$build/lint"
-sed -E -e '/"command":/s/ (-Winvalid-pch|-include [^ ]*cmake_pch\.hxx|--param=[^ ]*)//g' \
-  "$build/compile_commands.json" >"$build/lint/compile_commands.json"
-
-# A process takes several files, since it is slow to start and to get its memory.
-sources '*.cpp' | xargs --max-procs="$(nproc)" --max-args=6 clang-tidy-22 --quiet -p "$build/lint" \
-  --extra-arg=-Wno-error --extra-arg=-Wno-unknown-warning-option
+# Files are checked in the batches in which they are compiled, and the others alone.
+mapfile -t batches < <(sed -nE 's/^ *"file": "(.*unity_[0-9]+_cxx\.cxx)",?$/\1/p' "$build/compile_commands.json")
+{
+  printf '%s\n' "${batches[@]}"
+  sources '*.cpp' | xargs realpath | grep -vxFf <(sed -nE 's/^#include "(.*)"$/\1/p' /dev/null "${batches[@]}")
+} | xargs --delimiter='\n' --max-procs="$(nproc)" --max-args=2 clang-tidy-22 --quiet -p "$build" \
+  --config-file=.clang-tidy --extra-arg=-Wno-error --extra-arg=-Wno-unknown-warning-option
 
 # clang does not take nvcc's command lines, so CUDA files are given their own.
 if nvcc=$(command -v nvcc); then

@@ -4,9 +4,10 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 build=build/sanitize
 
-# Optimising instrumented code takes far longer than these tests run. Assertions in Eigen and libstdc++ are on.
-cmake -S . -B "$build" -G Ninja -DPDEID_CUDA=OFF -DPDEID_PRECOMPILE=ON -DPDEID_TESTS=ON \
-  -DCMAKE_BUILD_TYPE=Sanitize \
+# Clang instruments in under half of GCC's time, and optimising would take far longer than these tests run.
+# Assertions in Eigen and libstdc++ are on.
+cmake -S . -B "$build" -G Ninja -DPDEID_CUDA=OFF -DPDEID_TESTS=ON \
+  -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_BUILD_TYPE=Sanitize \
   -DCMAKE_CXX_FLAGS_SANITIZE="-O0 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS" \
   -DCMAKE_PROJECT_pdeid_INCLUDE="$PWD/cmake/Sanitize.cmake"
 cmake --build "$build" --target kernel_tests model_tests io_tests cli_tests

@@ -1,4 +1,6 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+# These files share few templates, and several have options of their own.
+set(CMAKE_UNITY_BUILD OFF)
 
 # The OpenMP build of OpenBLAS shares our threads. Debian keeps it in a folder of its own.
 find_library(PDEID_OPENBLAS openblas REQUIRED PATH_SUFFIXES openblas-openmp)

@@ -114,7 +114,7 @@ class Source {
 };
 
 /// Collects the trials, and shows each as it ends.
-class Table {
+class TrialTable {
  public:
   void add(Trial trial, double sigma, int seed, const Summary& summary) {
     if (trials.empty()) start(trial);
@@ -150,7 +150,7 @@ class Table {
   }
 };
 
-Status sweep(io::ProblemFile& file, const io::Truth& truth, const Arguments& arguments, Table& table) {
+Status sweep(io::ProblemFile& file, const io::Truth& truth, const Arguments& arguments, TrialTable& table) {
   const Source source(truth, file.options.discretisation, arguments.finer);
   std::vector<Method> methods{Method::tikhonov, Method::landweber};
   if (!arguments.method.empty()) methods = {file.options.method};
@@ -192,7 +192,7 @@ Status run_study(const Arguments& arguments) {
     io::reject("--noise takes positive levels");
   io::ProblemFile file = load_problem(arguments, io::Purpose::study);
   io::OutputFolder folder(arguments.out, "study", R"(study\.(csv|svg))");
-  Table table;
+  TrialTable table;
   const Status status =
       io::within(arguments.input, [&] { return sweep(file, file.truth.value(), arguments, table); });
   if (table.trials.empty()) throw std::runtime_error("no fit gave a result");

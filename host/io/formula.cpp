@@ -21,10 +21,10 @@ bool assigns(std::string text) {
 }
 
 /// Held by pointer, since the parser keeps the addresses of its arguments.
-class Formula {
+class ParsedFormula {
  public:
-  Formula(const std::string& text, const std::vector<std::string>& variables,
-          const std::vector<double>& alpha = {}, const std::vector<std::string>& constants = {})
+  ParsedFormula(const std::string& text, const std::vector<std::string>& variables,
+                const std::vector<double>& alpha = {}, const std::vector<std::string>& constants = {})
       : arguments_(variables.size()) {
     if (assigns(text))
       reject(R"("{}" is not a formula: give only its right side, and compare with ==)", text);
@@ -72,7 +72,7 @@ class Formula {
 }  // namespace
 
 Function parse_field_formula(const std::string& text, std::string_view variables) {
-  const auto formula = std::make_shared<Formula>(text, each_letter(variables));
+  const auto formula = std::make_shared<ParsedFormula>(text, each_letter(variables));
   const std::size_t first = variables.starts_with('t') ? 0 : 1;
   return {[formula, first, count = variables.size()](double t, double x, double y, double z) {
             const std::array point{t, x, y, z};
@@ -87,7 +87,7 @@ std::function<double(double u)> parse_law_formula(const std::string& text) {
 
 LawFormula parse_law(const std::string& text, const std::vector<std::string>& inputs,
                      const std::vector<std::string>& constants, const std::vector<double>& alpha) {
-  const auto formula = std::make_shared<Formula>(text, inputs, alpha, constants);
+  const auto formula = std::make_shared<ParsedFormula>(text, inputs, alpha, constants);
   return {[formula](std::span<const double> at, std::span<const double> values) {
             return formula->at(at, values);
           },

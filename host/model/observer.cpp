@@ -19,7 +19,7 @@ using Axes = std::vector<Axis>;
 
 constexpr double kMostEntries = 1 << 30;
 /// Positions may be off by this share of a spacing, as rounded decimals are.
-constexpr double kSlack = 1e-2;
+constexpr double kPositionSlack = 1e-2;
 
 int size_of(const Axis& axis) {
   return static_cast<int>(axis.size);
@@ -154,9 +154,10 @@ Observer observer_of(const Axes& axes, const Subdomain& box) {
   std::vector<SparseMap> maps;
   for (std::size_t a = 0; a < axes.size(); ++a) {
     const Axis& axis = axes[a];
-    const double first = std::max(std::ceil((box.lower[a] - axis.first) / spacing(axis) - kSlack), 0.0);
-    const double last =
-        std::min(std::floor((box.upper[a] - axis.first) / spacing(axis) + kSlack), size_of(axis) - 1.0);
+    const double first =
+        std::max(std::ceil((box.lower[a] - axis.first) / spacing(axis) - kPositionSlack), 0.0);
+    const double last = std::min(std::floor((box.upper[a] - axis.first) / spacing(axis) + kPositionSlack),
+                                 size_of(axis) - 1.0);
     require(first <= last, "the subdomain runs from {} to {} along {}, where the grid has no node",
             box.lower[a], box.upper[a], "xyz"[a]);
     maps.push_back(selection(static_cast<int>(first), static_cast<int>(last - first) + 1, size_of(axis)));
@@ -195,7 +196,7 @@ Observer observer_of(const Axes& axes, const Sensors& sensors) {
     for (std::size_t a = 0; a < axes.size(); ++a) {
       const Axis& axis = axes[a];
       const double at = (position[a] - axis.first) / spacing(axis);
-      const double beyond = (wraps(axis) ? 1 : overhang(axis)) + kSlack;
+      const double beyond = (wraps(axis) ? 1 : overhang(axis)) + kPositionSlack;
       require(at >= -beyond && at <= size_of(axis) - 1 + beyond,
               "sensor {} lies at {} = {}, outside the grid, which runs from {} to {}", rows, "xyz"[a],
               position[a], axis.first, axis.last);

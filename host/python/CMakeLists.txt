@@ -6,6 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 # Our warnings are not for nanobind's own sources, which are compiled here too.
 get_directory_property(warnings COMPILE_OPTIONS)
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
+set(CMAKE_UNITY_BUILD OFF)
 nanobind_add_module(pdeid_python NB_SUPPRESS_WARNINGS native.cpp)
 target_compile_options(pdeid_python PRIVATE ${warnings})
 target_compile_definitions(pdeid_python PRIVATE PDEID_VERSION="${PROJECT_VERSION}")

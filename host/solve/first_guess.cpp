@@ -7,7 +7,7 @@
 namespace pdeid {
 namespace {
 
-constexpr int kDegree = 3;
+constexpr int kGuessDegree = 3;
 
 /// The equation's term of the cost as a function of the law and of the unknown diffusions.
 class FrozenState {
@@ -81,7 +81,7 @@ bool is_seen(const Iterate& iterate, int species) {
 Vector regress(Iterate& iterate, FrozenState& cost, const Vector& diffusion, double speed) {
   const LawBasis& basis = iterate.basis();
   const Index pins = std::ssize(iterate.equation().problem().model.pins);
-  const int degree = std::min(kDegree, basis.highest_degree()) + static_cast<int>(pins);
+  const int degree = std::min(kGuessDegree, basis.highest_degree()) + static_cast<int>(pins);
   const LawPrior prior =
       basis.pinned(basis.lift(speed * basis.polynomials(degree), basis.alphas().sobolev_scales(2)));
   const Matrix columns = leading_power(prior.factor * prior.factor.transpose(), 0.5, 1e-8);

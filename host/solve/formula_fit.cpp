@@ -6,13 +6,14 @@
 #include <cmath>
 #include <limits>
 
+#include "solve/confidence.hpp"
+
 namespace pdeid {
 namespace {
 
 using Eigen::Index;
 
-constexpr double kDeviationsFor95 = 1.96;
-constexpr int kMostSteps = 30;
+constexpr int kMostFormulaSteps = 30;
 /// Of an inner constant's range, for its derivative.
 constexpr double kProbe = 1e-7;
 
@@ -188,7 +189,7 @@ std::optional<FormFit> fit_form(const Form& form, const LawChiSquare& data,
   Projection::Point point =
       start ? project(start->constants.tail(std::ssize(project.inner()))) : best_trial(project);
   if (!std::isfinite(point.chi_square)) return std::nullopt;
-  for (int step = 0; step < kMostSteps && point.inner.size() > 0 && improve(project, point); ++step) {
+  for (int step = 0; step < kMostFormulaSteps && point.inner.size() > 0 && improve(project, point); ++step) {
     for (Index k = 0; k < point.inner.size(); ++k) {
       const Interval range = fitted_range(project.inner()[k]);
       if (point.inner(k) < range.lower || point.inner(k) > range.upper) return std::nullopt;

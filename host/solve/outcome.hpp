@@ -1,11 +1,10 @@
 #pragma once
 
+#include "solve/confidence.hpp"
 #include "solve/short_formula.hpp"
 #include "solve/survey.hpp"
 
 namespace pdeid {
-
-constexpr double kDeviationsFor95 = 1.96;
 
 /// What a solver leaves besides its iterate.
 struct Outcome {

@@ -12,7 +12,7 @@
 namespace pdeid {
 namespace {
 
-void require(double needed, Index available, const char* where) {
+void require_within(double needed, Index available, const char* where) {
   if (needed <= static_cast<double>(available)) return;
   throw InputError(
       fmt::format("the problem needs about {:.0f} bytes ({:.1f} GiB) of {} memory, but there are only {}",
@@ -146,13 +146,13 @@ Index spare_vectors(const Operator& op) {
 }
 
 void require_memory(const Backend& backend, double bytes) {
-  require(bytes, backend.free_bytes(), "the device's");
+  require_within(bytes, backend.free_bytes(), "the device's");
 }
 
 void require_memory(const Backend& backend, Device device, const Footprint& needed) {
-  if (device == Device::cuda) require(needed.device, backend.free_bytes(), "GPU");
-  require(needed.host + (device == Device::cuda ? 0 : needed.device), kernels::cpu::host_memory_limit(),
-          "main");
+  if (device == Device::cuda) require_within(needed.device, backend.free_bytes(), "GPU");
+  require_within(needed.host + (device == Device::cuda ? 0 : needed.device),
+                 kernels::cpu::host_memory_limit(), "main");
 }
 
 }  // namespace pdeid

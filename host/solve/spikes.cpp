@@ -5,7 +5,7 @@
 namespace pdeid {
 namespace {
 
-constexpr Index kWindow = 7;
+constexpr Index kSpikeWindow = 7;
 
 /// Whether a sample that stands out by `height` belongs to a narrow feature of the state. That is close to
 /// the frames beside it, unlike junk, but changes over the experiment, unlike a stuck pixel.
@@ -31,9 +31,9 @@ double spike_height(std::span<const double> line, Index k, double allowance) {
     const auto [right_low, right_high] = std::minmax(line[k + 1], line[k + 2]);
     if ((left_high <= value && value <= right_low) || (right_high <= value && value <= left_low)) return 0;
   }
-  std::array<double, kWindow> window{};
-  std::copy_n(&line[std::clamp<Index>(k - kWindow / 2, 0, std::ssize(line) - kWindow)], kWindow,
-              window.begin());
+  std::array<double, kSpikeWindow> window{};
+  std::copy_n(&line[std::clamp<Index>(k - kSpikeWindow / 2, 0, std::ssize(line) - kSpikeWindow)],
+              kSpikeWindow, window.begin());
   if (std::ranges::count_if(window, close) > 3) return 0;
   // A steep or peaked signal spreads the middle of the window too, and so widens the allowance.
   std::ranges::sort(window);
@@ -62,7 +62,7 @@ std::vector<Index> spikes_in(const Samples& samples, Index first_strand, Index e
       kept.push_back(data.values[i]);
     }
     const std::span<const double> line = complete ? std::span(data.values).subspan(start, length) : kept;
-    for (Index k = 0; k < std::ssize(line) && std::ssize(line) >= kWindow; ++k) {
+    for (Index k = 0; k < std::ssize(line) && std::ssize(line) >= kSpikeWindow; ++k) {
       const Index i = complete ? start + k : places[k];
       const double height = spike_height(
           line, k, samples.given_weights.empty() ? reach : reach / std::sqrt(samples.given_weights[i]));

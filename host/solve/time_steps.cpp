@@ -36,13 +36,13 @@ double step_for_forcing(const Equation& equation, int m, double begin, double en
 }
 
 /// The longest step between each two frames, and the first step.
-struct Steps {
+struct StepLengths {
   Values longest;
   double first = 0;
 };
 
-Steps steps_for(const Iterate& iterate, const Survey& survey, int m, double accuracy,
-                const Discretisation& discretisation) {
+StepLengths steps_for(const Iterate& iterate, const Survey& survey, int m, double accuracy,
+                      const Discretisation& discretisation) {
   // A runaway iterate must not ask for unbounded memory.
   constexpr double kMostSteps = 2000;
   constexpr double kMostHalvings = 12;
@@ -96,9 +96,9 @@ std::vector<Schedule> schedules_for(const Iterate& iterate, const Survey& survey
   const Equation& equation = iterate.equation();
   std::vector<Schedule> schedules;
   for (int first = 0; first < equation.trial_count(); first += equation.species()) {
-    Steps steps = steps_for(iterate, survey, first, accuracy, discretisation);
+    StepLengths steps = steps_for(iterate, survey, first, accuracy, discretisation);
     for (int m = first + 1; m < first + equation.species(); ++m) {
-      const Steps own = steps_for(iterate, survey, m, accuracy, discretisation);
+      const StepLengths own = steps_for(iterate, survey, m, accuracy, discretisation);
       steps = {to_values(to_vector(steps.longest).cwiseMin(to_vector(own.longest))),
                std::min(steps.first, own.first)};
     }

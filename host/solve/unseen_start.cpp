@@ -3,7 +3,7 @@
 namespace pdeid {
 namespace {
 
-constexpr int kFewestSteps = 64;
+constexpr int kFewestLocalSteps = 64;
 /// In the logarithm.
 constexpr double kMostGrowth = 10;
 
@@ -61,7 +61,7 @@ void follow_known_law(const Equation& raw, int first, std::span<Movie> starts) {
   if (unseen.empty()) return;
   const Values& times = raw.trials()[first].times;
   const Index nodes = starts[0].frame_size();
-  const int steps = kFewestSteps / starts[0].frames() + 1;
+  const int steps = kFewestLocalSteps / starts[0].frames() + 1;
   std::vector<Movie> moved;
   for (const int s : unseen) moved.push_back(starts[s]);
   NodeStepper node(raw);

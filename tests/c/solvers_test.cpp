@@ -12,7 +12,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-constexpr std::size_t kTimes = 9;
+constexpr std::size_t kFrames = 9;
 constexpr std::size_t kNodes = 33;
 
 /// Logistic growth from a bump, with noise. The values are exact in float32.
@@ -20,7 +20,7 @@ Problem logistic() {
   Problem problem{.axes = {{.size = kNodes, .first = 0, .last = 8}}, .experiments = {{}}};
   problem.model.diffusion = 0.1;
   problem.model.initial = Function{[](double, double x, double, double) { return std::exp(-x * x / 4); }};
-  for (std::size_t n = 0; n < kTimes; ++n)
+  for (std::size_t n = 0; n < kFrames; ++n)
     problem.experiments[0].times.push_back(0.5 * static_cast<double>(n));
   Array data = simulate(problem, 0, [](double u) { return u * (1 - u); }, {.device = Device::cpu});
   std::mt19937 engine(1);
@@ -65,7 +65,7 @@ class Solvers : public OnDevice {
 
   [[nodiscard]] std::shared_ptr<pdeid_problem> plain(const std::string& more = "") const {
     const auto problem = make_problem(describe("[0, 8]", "data = '@u'\naxes = 'tx'\n" + more));
-    const std::array shape{kTimes, kNodes};
+    const std::array shape{kFrames, kNodes};
     const pdeid_array array{placed->data(), 2, shape.data(), nullptr, PDEID_FLOAT64, place::memory()};
     EXPECT_OK(pdeid_problem_bind(problem.get(), "u", &array));
     return problem;
@@ -86,7 +86,7 @@ TEST_F(Solvers, ASystemIsSimulatedFittedAndEvaluated) {
     f[0] = inputs[1] - inputs[0];
     f[1] = -0.5 * inputs[1];
   };
-  Values states(2 * kTimes * kNodes);
+  Values states(2 * kFrames * kNodes);
   EXPECT_THAT(refusal(pdeid_simulate_joint(truth.get(), 0, law, nullptr, states.data(), 5)),
               HasSubstr("2 states of shape (9, 33)"));
   EXPECT_THAT(refusal(pdeid_simulate_joint(truth.get(), 1, law, nullptr, states.data(), states.size())),
@@ -101,16 +101,17 @@ TEST_F(Solvers, ASystemIsSimulatedFittedAndEvaluated) {
   for (std::size_t i = 0; i < states.size(); ++i) states[i] += noise[i];
   const Placed<double> data(states);
   const auto problem = make_problem(system + "data = { a = '@a', b = '@b' }\naxes = 'tx'");
-  const std::array shape{kTimes, kNodes};
+  const std::array shape{kFrames, kNodes};
   pdeid_array array{data.data(), 2, shape.data(), nullptr, PDEID_FLOAT64, place::memory()};
   ASSERT_OK(pdeid_problem_bind(problem.get(), "a", &array));
-  array.data = data.data() + kTimes * kNodes;
+  array.data = data.data() + kFrames * kNodes;
   ASSERT_OK(pdeid_problem_bind(problem.get(), "b", &array));
   const auto result = fit_of(problem.get());
   EXPECT_EQ(text(result, "/species/1/name"), "b");
   ASSERT_OK(pdeid_result_array(result.get(), "state_0_b", &array));
-  EXPECT_NEAR(static_cast<const double*>(array.data)[kTimes * kNodes - 1], states.back(), 3e-3);
-  const Values inputs{states[140], states[kTimes * kNodes + 140], states[150], states[kTimes * kNodes + 150]};
+  EXPECT_NEAR(static_cast<const double*>(array.data)[kFrames * kNodes - 1], states.back(), 3e-3);
+  const Values inputs{states[140], states[kFrames * kNodes + 140], states[150],
+                      states[kFrames * kNodes + 150]};
   Values f(4);
   ASSERT_OK(pdeid_result_joint_law(result.get(), 0, nullptr, 2, inputs.data(), f.data()));
   EXPECT_THAT(f, testing::Pointwise(testing::DoubleNear(0.02), {inputs[1] - inputs[0], -0.5 * inputs[1],
@@ -123,7 +124,7 @@ TEST_F(Solvers, AStridedArrayGivesTheResultOfCxx) {
   const Result wanted = fit(known, {.discretisation = {.device = Device::cpu}});
   // The same memory in float32, seen as (x, 1, t) with x falling.
   const Placed<float> narrow(known.experiments[0].data[0].values);
-  const std::array<std::size_t, 3> shape{kNodes, 1, kTimes};
+  const std::array<std::size_t, 3> shape{kNodes, 1, kFrames};
   const std::array<std::ptrdiff_t, 3> strides{-1, 5, kNodes};
   const pdeid_array data{
       narrow.data() + kNodes - 1, 3, shape.data(), strides.data(), PDEID_FLOAT32, place::memory()};
@@ -131,7 +132,7 @@ TEST_F(Solvers, AStridedArrayGivesTheResultOfCxx) {
   ASSERT_OK(pdeid_problem_bind(problem.get(), "u", &data));
   std::int64_t bytes = 0;
   ASSERT_OK(pdeid_check(problem.get(), &bytes));
-  EXPECT_GT(bytes, kTimes * kNodes * sizeof(float));
+  EXPECT_GT(bytes, kFrames * kNodes * sizeof(float));
   const auto result = fit_of(std::exchange(problem, nullptr).get());
 
   EXPECT_EQ(number(result, "/diffusion"), wanted.shared.diffusion);
@@ -144,8 +145,8 @@ TEST_F(Solvers, AStridedArrayGivesTheResultOfCxx) {
 
   pdeid_array array{};
   ASSERT_OK(pdeid_result_array(result.get(), "state_0", &array));
-  ASSERT_THAT(std::vector(array.shape, array.shape + array.rank), ElementsAre(kNodes, 1, kTimes));
-  EXPECT_EQ(static_cast<const double*>(array.data)[(kNodes - 4) * kTimes + 2],
+  ASSERT_THAT(std::vector(array.shape, array.shape + array.rank), ElementsAre(kNodes, 1, kFrames));
+  EXPECT_EQ(static_cast<const double*>(array.data)[(kNodes - 4) * kFrames + 2],
             wanted.experiments[0].state.values[2 * kNodes + 3]);
   ASSERT_OK(pdeid_result_array(result.get(), "reaction", &array));
   EXPECT_EQ(static_cast<const double*>(array.data)[4 * 7 + 3], wanted.reaction.upper.at(7));

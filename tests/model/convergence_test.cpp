@@ -8,12 +8,12 @@
 #include "pdeid/pdeid.hpp"
 #include "tests/kernels/support.hpp"
 #include "tests/model/boxes.hpp"
+#include "tests/model/rig.hpp"
 
 namespace pdeid::test {
 namespace {
 
 using std::numbers::pi;
-using Position = std::array<double, 3>;
 
 double reaction(double u) {
   return 1 + std::sin(u);

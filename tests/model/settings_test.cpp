@@ -69,9 +69,9 @@ std::vector<Schedule> with_midpoints(const Equation& equation) {
 
 /// An operator with weighted and missing data, at a random point. In its Variables, `diffusion` holds all
 /// the constants and `knots` the law's coefficients.
-class Rig {
+class IterateRig {
  public:
-  Rig(Backend& backend, Problem given, int refine = 1)
+  IterateRig(Backend& backend, Problem given, int refine = 1)
       : problem(std::move(given)),
         equation(problem, Grid(problem, {.order = 2, .refine = refine}), kScaling, true),
         op(backend, equation, with_midpoints(equation), 0.1),
@@ -203,7 +203,7 @@ class Rig {
 };
 
 /// The gradient against differences of the cost, and the dot-product test on the Gauss-Newton matrix.
-void expect_derivatives(Rig& rig, double symmetry = 1e-11) {
+void expect_derivatives(IterateRig& rig, double symmetry = 1e-11) {
   constexpr double kStep = 1e-6;
   const Variables gradient = rig.gradient(rig.start);
   const double cost = rig.op.costs().total();
@@ -241,7 +241,7 @@ TEST_P(Settings, EveryObservationHasItsMisfitAndDerivatives) {
         SCOPED_TRACE(testing::Message() << "kind " << observation.index() << ", refine " << refine);
         Problem problem = plain_problem();
         problem.experiments[0].observation = problem.experiments[2].observation = observation;
-        Rig rig(*backend, problem, refine);
+        IterateRig rig(*backend, problem, refine);
         ASSERT_TRUE(rig.equation.trials()[0].observer);
         rig.gradient(rig.start);
         double wanted = 0;
@@ -260,7 +260,7 @@ TEST_P(Settings, CountsHaveTheKullbackLeiblerMisfitAndAParabolaBelowItsFloor) {
       Problem problem = plain_problem();
       for (Experiment& experiment : problem.experiments) experiment.count_unit = 0.1;
       problem.experiments[1].observation = Blur{{0.1, 0.1}, {2, 1, 1}};
-      Rig rig(*backend, problem);
+      IterateRig rig(*backend, problem);
       rig.start.fields = rig.random_fields(lowest, 0.6);
       double wanted = 0;
       int below = 0;
@@ -285,14 +285,14 @@ TEST_P(Settings, CountsHaveTheKullbackLeiblerMisfitAndAParabolaBelowItsFloor) {
 
 TEST_P(Settings, AlphaHasItsDerivatives) {
   const auto backend = open(Width::float64);
-  Rig rig(*backend, with_alpha(plain_problem()));
+  IterateRig rig(*backend, with_alpha(plain_problem()));
   expect_derivatives(rig, 1e-9);
 }
 
 TEST_P(Settings, EachExperimentReadsItsOwnTable) {
   const auto backend = open(Width::float64);
-  Rig rig(*backend, with_alpha(plain_problem()));
-  Rig shared(*backend, plain_problem());
+  IterateRig rig(*backend, with_alpha(plain_problem()));
+  IterateRig shared(*backend, plain_problem());
   rig.gradient(rig.start);
   const Values residuals = rig.op.residuals().read();
   const Matrix lines = to_vector(rig.start.knots).reshaped(rig.basis.line_size(), rig.basis.alphas().size()) *
@@ -310,7 +310,7 @@ TEST_P(Settings, EachExperimentReadsItsOwnTable) {
 TEST_P(Settings, AKnownPartHasItsDerivatives) {
   const auto backend = open(Width::float64);
   for (const Problem& problem : {plain_problem(), with_alpha(plain_problem())}) {
-    Rig rig(*backend, with_known_part(problem));
+    IterateRig rig(*backend, with_known_part(problem));
     // Its linearisation is a central difference.
     expect_derivatives(rig, 1e-7);
   }
@@ -321,7 +321,7 @@ TEST_P(Settings, TheExperimentsInFocusAddUpToTheWhole) {
   Problem observed = plain_problem();
   observed.experiments[1].observation = Trace{};
   for (const Problem& problem : {plain_problem(), observed, with_known_part(with_alpha(observed))}) {
-    Rig rig(*backend, problem);
+    IterateRig rig(*backend, problem);
     const Variables whole = rig.gradient(rig.start);
     const double cost = rig.op.costs().total();
     Variables left = whole;

@@ -39,7 +39,7 @@ double law(double u) {
   return 4 * u * (1 - u) * (u + 0.3);
 }
 
-constexpr double kDiffusion = 0.003;
+constexpr double kMediumDiffusion = 0.003;
 
 /// Noisy cell-centred data on the unit radius, by explicit steps on finite volumes five times as fine.
 Problem observed(Symmetry symmetry, double transfer) {
@@ -64,7 +64,7 @@ Problem observed(Symmetry symmetry, double transfer) {
     for (int i = 0; i < kCells; ++i) {
       const double fall =
           i + 1 < kCells ? u[i] - u[i + 1] : (u[i] - kOutside) * transfer / (kCells + transfer / 2);
-      const double outflow = kDiffusion * kCells * kCells * areas[i] * fall;
+      const double outflow = kMediumDiffusion * kCells * kCells * areas[i] * fall;
       u[i] += kStep * ((inflow - outflow) / volumes[i] + law(u[i]));
       inflow = outflow;
     }
@@ -97,7 +97,7 @@ class Geometry : public OnDevice {
       wanted.push_back(law(percent / 100.0));
     }
     EXPECT_LT(relative_distance(found, wanted), tolerance);
-    EXPECT_NEAR(result.shared.diffusion.value() / kDiffusion, 1, 2 * tolerance);
+    EXPECT_NEAR(result.shared.diffusion.value() / kMediumDiffusion, 1, 2 * tolerance);
     return static_cast<double>(result.summary.operator_applications);
   }
 };

@@ -133,16 +133,16 @@ TEST(Views, BadOnesAreRefusedWithTheCause) {
 }
 
 constexpr std::size_t kSide = 96;
-constexpr std::size_t kFrames = 120;
+constexpr std::size_t kLongFrames = 120;
 
 /// By default over a million samples of `value(t, x, y)`.
 Problem large_problem(const std::function<double(double, double, double)>& value, std::size_t side = kSide) {
   const Axis axis{.size = side, .first = 0, .last = 1};
-  Problem problem{.axes = {axis, axis}, .experiments = {{.data = {{.shape = {kFrames, side, side}}}}}};
+  Problem problem{.axes = {axis, axis}, .experiments = {{.data = {{.shape = {kLongFrames, side, side}}}}}};
   const auto last = static_cast<int>(side) - 1;
   Experiment& experiment = problem.experiments[0];
-  for (int n = 0; n < int{kFrames}; ++n) {
-    const double t = experiment.times.emplace_back(n / (kFrames - 1.0));
+  for (int n = 0; n < int{kLongFrames}; ++n) {
+    const double t = experiment.times.emplace_back(n / (kLongFrames - 1.0));
     for (int i = 0; i <= last; ++i) {
       for (int j = 0; j <= last; ++j)
         experiment.data[0].values.push_back(value(t, 1.0 * i / last, 1.0 * j / last));
@@ -186,7 +186,7 @@ TEST(LargeData, EveryOutlierIsDiscounted) {
     return relaxing(t, x, y) + (chance < 0.01 ? 3 : 0.02 * draw());
   });
   const Result result = fit(problem, {.max_iterations = 3});
-  EXPECT_NEAR(result.summary.outlier_share * 0.95 * kFrames * kSide * kSide, outliers, 0.01 * outliers);
+  EXPECT_NEAR(result.summary.outlier_share * 0.95 * kLongFrames * kSide * kSide, outliers, 0.01 * outliers);
   EXPECT_NEAR(result.summary.noise, 0.02, 2e-4);
   EXPECT_NEAR(result.network(0.5), 0.5, 0.005);
 }
@@ -210,7 +210,7 @@ TEST(LargeData, TikhonovHoldsSixtyFourBytesAPointWithWeightsAndAnUnknownDiffusio
       large_problem([&](double t, double x, double y) { return relaxing(t, x, y) + 0.02 * draw(); }, kNodes);
   problem.model.diffusion = Unknown{};
   Experiment& experiment = problem.experiments[0];
-  experiment.weights = Array{experiment.data[0].shape, std::vector(kFrames * kNodes * kNodes, 2.0)};
+  experiment.weights = Array{experiment.data[0].shape, std::vector(kLongFrames * kNodes * kNodes, 2.0)};
   const Result result = fit(problem, {.discretisation = {.device = Device::cpu}});
   EXPECT_EQ(result.summary.verdict, Verdict::sound);
   EXPECT_LE(result.summary.peak_bytes, 64 * kNodes * kNodes * (result.experiments[0].time_steps + 1));

@@ -16,16 +16,16 @@ namespace pdeid::io {
 namespace {
 
 /// libtiff gives the cause of a failure only to its handler, which takes no context.
-thread_local std::string complaint;
+thread_local std::string tiff_complaint;
 
-void note_complaint(const char* /*module*/, const char* format, va_list arguments) {
+void note_tiff_complaint(const char* /*module*/, const char* format, va_list arguments) {
   std::array<char, 256> message{};
   std::vsnprintf(message.data(), message.size(), format, arguments);
-  complaint = message.data();
+  tiff_complaint = message.data();
 }
 
-void require(bool success) {
-  const std::string cause = std::exchange(complaint, "");
+void require_readable(bool success) {
+  const std::string cause = std::exchange(tiff_complaint, "");
   if (!success) reject("the file is damaged, truncated or not a TIFF: {}", cause);
 }
 
@@ -80,7 +80,7 @@ void read_page(TIFF* file, const Page& page, std::uint16_t sample, double* image
     const std::size_t rows = std::min(height, page.height - top);
     const auto bytes = static_cast<tmsize_t>(rows * row_bytes);
     for (std::uint32_t left = 0; left < page.width; left += width) {
-      require(
+      require_readable(
           bytes ==
           (tiled ? TIFFReadEncodedTile(file, TIFFComputeTile(file, left, top, 0, sample), block.data(), bytes)
                  : TIFFReadEncodedStrip(file, TIFFComputeStrip(file, top, sample), block.data(), bytes)));
@@ -107,7 +107,7 @@ struct Stack {
     Array array{shape, {}};
     array.values.reserve(checked_count(shape));
     for (std::size_t i = channel / page.samples; i < directories.size(); i += page_channels) {
-      require(TIFFSetSubDirectory(file.get(), directories[i]) != 0);
+      require_readable(TIFFSetSubDirectory(file.get(), directories[i]) != 0);
       const std::size_t done = array.values.size();
       array.values.resize(done + page.height * page.width);
       read_page(file.get(), page, static_cast<std::uint16_t>(channel % page.samples), &array.values[done]);
@@ -139,10 +139,10 @@ Shape page_grid(const std::string& description, std::size_t pages) {
 }  // namespace
 
 std::vector<Entry> open_tiff(const std::filesystem::path& path) {
-  TIFFSetErrorHandler(note_complaint);
+  TIFFSetErrorHandler(note_tiff_complaint);
   TIFFSetWarningHandler(nullptr);
   TIFF* file = TIFFOpen(path.c_str(), "rm");
-  require(file != nullptr);
+  require_readable(file != nullptr);
   const auto stack = std::make_shared<Stack>(Stack{{file, TIFFClose}, Page(file)});
   const std::string description = field<const char*>(file, TIFFTAG_IMAGEDESCRIPTION, "");
   while (true) {
@@ -150,7 +150,7 @@ std::vector<Entry> open_tiff(const std::filesystem::path& path) {
       reject("page {} differs in size or type from the first", stack->directories.size() + 1);
     stack->directories.push_back(TIFFCurrentDirOffset(file));
     if (TIFFLastDirectory(file)) break;
-    require(TIFFReadDirectory(file) != 0);
+    require_readable(TIFFReadDirectory(file) != 0);
   }
   const std::size_t pages = stack->directories.size();
   stack->page_channels = imagej_count(description, "channels");

@@ -3,7 +3,7 @@ add_library(emulated_gpu SHARED block.cpp cublas.cpp cufft.cpp cusparse.cpp runt
 target_include_directories(emulated_gpu PUBLIC .)
 # Fortified longjmp refuses to change stacks.
 target_compile_options(emulated_gpu PRIVATE -U_FORTIFY_SOURCE)
-set_target_properties(emulated_gpu PROPERTIES OUTPUT_NAME cublas SOVERSION 0 CXX_VISIBILITY_PRESET default
+set_target_properties(emulated_gpu PROPERTIES OUTPUT_NAME cublas SOVERSION 0 CXX_VISIBILITY_PRESET default UNITY_BUILD OFF
                                               LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 foreach(library cufft cusparse)
   file(CREATE_LINK libcublas.so.0 ${CMAKE_CURRENT_BINARY_DIR}/lib${library}.so.0 SYMBOLIC)
