@@ -16,7 +16,7 @@ mapfile -t batches < <(sed -nE 's/^ *"file": "(.*unity_[0-9]+_cxx\.cxx)",?$/\1/p
 {
   printf '%s\n' "${batches[@]}"
   sources '*.cpp' | xargs realpath | grep -vxFf <(sed -nE 's/^#include "(.*)"$/\1/p' /dev/null "${batches[@]}")
-} | xargs --delimiter='\n' --max-procs="$(nproc)" --max-args=2 clang-tidy-22 --quiet -p "$build" \
+} | xargs --delimiter='\n' --max-procs="$(nproc)" --max-args=1 clang-tidy-22 --quiet -p "$build" \
   --config-file=.clang-tidy --extra-arg=-Wno-error --extra-arg=-Wno-unknown-warning-option
 
 # clang does not take nvcc's command lines, so CUDA files are given their own.
