@@ -232,6 +232,8 @@ struct Restrain {
 struct Steer {
   const Run* runs = nullptr;
   int run_count = 0;
+  /// Run m is of species m % species. Those of one species that share a diffusion share the same one.
+  int species = 1;
   const double* weigh_sums = nullptr;
   const double* adjoint_sums = nullptr;
   /// For each experiment, the misfit that Compare found.

@@ -109,6 +109,7 @@ struct Run {
   /// With one, the first residual is u[0] - u0. Without, it is A u[0], whose size is the roughness.
   int initial_slice = kNone;
   int diffusion_index = 0;
+  bool shares_diffusion = false;
   /// What c multiplies is the state plus this.
   Number shift;
   /// The D of B = D A + κ, which stays frozen while the model's D moves.

@@ -319,6 +319,7 @@ double Operator::riesz_energy() const {
 kernels::Steer Operator::steering() const {
   return {.runs = runs_.data(),
           .run_count = equation_->trial_count(),
+          .species = equation_->species(),
           .weigh_sums = sums_.data(),
           .adjoint_sums = adjoint_sums(),
           .compare_sums = compare_sums()};

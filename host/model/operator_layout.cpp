@@ -234,6 +234,7 @@ void Operator::set_metrics(const std::vector<Metric>& metrics) {
                     .source_slice = field_slice(trial.source),
                     .initial_slice = field_slice(trial.initial),
                     .diffusion_index = trial.diffusion,
+                    .shares_diffusion = equation_->constants()[trial.diffusion].shared,
                     .shift = equation_->shift(m),
                     .metric_diffusion = metrics[m].diffusion,
                     .kappa = metrics[m].kappa,

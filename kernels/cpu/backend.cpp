@@ -28,7 +28,12 @@ template <class Real>
 class CpuBackend final : public Backend {
  public:
   CpuBackend(Width width, InstructionSet set)
-      : Backend(width), set_(set), marcher_(crew_, code_for<Real>(set)), fourier_(set) {}
+      : Backend(width),
+        set_(set),
+        code_(code_for<Real>(set)),
+        wide_code_(code_for<double>(set)),
+        marcher_(crew_, code_),
+        fourier_(set) {}
 
   [[nodiscard]] std::string name() const override {
     const int threads = crew_.size();
@@ -38,7 +43,7 @@ class CpuBackend final : public Backend {
   [[nodiscard]] Index free_bytes() const override { return cpu::host_memory_limit(); }
 
   [[nodiscard]] int segments_for(const Shape& shape, int slices) const override {
-    const Index tiles = shape.points() / (Index{cpu::kTilePacks} * code_for<Real>(set_).lanes) + 1;
+    const Index tiles = shape.points() / (Index{cpu::kTilePacks} * code_.lanes) + 1;
     return static_cast<int>(std::clamp<Index>(crew_.size() / tiles, 1, std::max(slices / 8, 1)));
   }
 
@@ -81,15 +86,17 @@ class CpuBackend final : public Backend {
   void execute(const Small& stage) {
     for (int item = 0; item < item_count(stage); ++item) run_item<Real>(stage, item);
   }
+  static void execute(const Steer& stage) { steer<Real>(stage, TeamOfOne{}); }
   void execute(const Transform& stage) { cpu::transform<Real>(crew_, stage, fourier_, transform_scratch_); }
   void execute(const SparseProduct& stage) { cpu::multiply<Real>(crew_, stage); }
   static void execute(const MatrixVector& stage) { cpu::multiply(stage); }
   void execute(const EvaluateNetwork& stage) {
-    stage.wide ? cpu::evaluate_network(crew_, code_for<double>(set_), stage)
-               : cpu::evaluate_network(crew_, code_for<Real>(set_), stage);
+    stage.wide ? cpu::evaluate_network(crew_, wide_code_, stage) : cpu::evaluate_network(crew_, code_, stage);
   }
 
   InstructionSet set_;
+  cpu::VectorCode<Real> code_;
+  cpu::VectorCode<double> wide_code_;
   cpu::Crew crew_;
   cpu::Marcher<Real> marcher_;
   cpu::Fourier<Real> fourier_;

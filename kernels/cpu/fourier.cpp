@@ -244,37 +244,21 @@ class Tile {
   Pair* signal_;
 };
 
-struct Share {
-  int axis = 0;
-  Index part = 0;
-  Index parts = 1;
-  CacheLine* scratch = nullptr;
-};
-
 /// A tile's lines lie side by side, so along the slower axes it ends where their rows do.
 template <class Real, int kBytes>
-void transform_lines(const Fft<Real>& fft, const Transform& stage, const Share& share) {
+void transform_lines(const Fft<Real>& fft, const Transform& stage, int axis, Index part, Index parts,
+                     CacheLine* scratch) {
   constexpr int kLines = Tile<Real, kBytes>::kLines;
-  const Tile<Real, kBytes> tile(stage, share.axis, share.scratch);
-  const Index lines = line_count(stage, share.axis);
-  const Index abreast = share.axis == 0 ? lines : stage.shape.stride(share.axis);
+  const Tile<Real, kBytes> tile(stage, axis, scratch);
+  const Index lines = line_count(stage, axis);
+  const Index abreast = axis == 0 ? lines : stage.shape.stride(axis);
   const Index across = (abreast + kLines - 1) / kLines;
   const Index tiles = lines == 0 ? 0 : lines / abreast * across;
-  for (Index at = tiles * share.part / share.parts; at < tiles * (share.part + 1) / share.parts; ++at) {
+  for (Index at = tiles * part / parts; at < tiles * (part + 1) / parts; ++at) {
     const Index first = at % across * kLines;
     tile.transform(fft, at / across * abreast + first,
                    static_cast<int>(std::min<Index>(abreast - first, kLines)));
   }
-}
-
-template <class Real>
-PDEID_FOR_AVX512 void run_avx512(const Fft<Real>& fft, const Transform& stage, const Share& share) {
-  transform_lines<Real, pack_bytes(InstructionSet::avx512)>(fft, stage, share);
-}
-
-template <class Real>
-PDEID_FOR_AVX2 void run_avx2(const Fft<Real>& fft, const Transform& stage, const Share& share) {
-  transform_lines<Real, pack_bytes(InstructionSet::avx2)>(fft, stage, share);
 }
 
 /// Narrower packs keep the tiles of long lines in the second-level cache.
@@ -307,12 +291,16 @@ template <class Real>
 bool Fourier<Real>::run(const Transform& stage, int axis, Index part, Index parts, CacheLine* scratch) const {
   const int length = stage.basis.fourier[axis].length;
   const InstructionSet set = set_for(set_, length);
-  const auto run_lines = set == InstructionSet::avx512 ? run_avx512<Real>
-                         : set == InstructionSet::avx2
-                             ? run_avx2<Real>
-                             : transform_lines<Real, pack_bytes(InstructionSet::portable)>;
+  const Fft<Real>& fft = plans_.at(length)->fft;
+  const auto lines = [&](auto bytes) {
+    transform_lines<Real, bytes>(fft, stage, axis, part, parts, scratch);
+  };
   try {
-    run_lines(plans_.at(length)->fft, stage, {axis, part, parts, scratch});
+    if (set == InstructionSet::portable) {
+      lines(std::integral_constant<int, pack_bytes(InstructionSet::portable)>{});
+    } else {
+      set == InstructionSet::avx512 ? run_avx512(lines) : run_avx2(lines);
+    }
   } catch (const std::bad_alloc&) {
     return false;
   }

@@ -1,19 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <type_traits>
 
 #include "kernels/backend.hpp"
-
-// Build one function, with all that it calls, for a set. That serves plain arithmetic, but GCC takes
-// comparisons of packs apart unless their whole file is built for the set, as the files of vector_code.hpp
-// are.
-#ifdef __x86_64__
-#define PDEID_FOR_AVX512 __attribute__((flatten, target("avx512f,avx512vl,avx512dq,avx512bw,fma")))
-#define PDEID_FOR_AVX2 __attribute__((flatten, target("avx2,fma")))
-#else
-#define PDEID_FOR_AVX512
-#define PDEID_FOR_AVX2
-#endif
 
 namespace pdeid::kernels {
 
@@ -36,6 +26,29 @@ constexpr int pack_bytes(InstructionSet set) {
 struct alignas(kMostPackBytes) CacheLine {
   char bytes[kMostPackBytes];
 };
+
+// These build `work`, with all that it calls, for a set, and tell it the bytes in a pack. That serves plain
+// arithmetic, but GCC takes comparisons of packs apart unless their whole file is built for the set, as the
+// files of vector_code.hpp are.
+#ifdef __x86_64__
+#define PDEID_TARGET(features) __attribute__((flatten, target(features)))
+#else
+#define PDEID_TARGET(features)
+#endif
+
+template <class Work>
+PDEID_TARGET("avx512f,avx512vl,avx512dq,avx512bw,fma")
+void run_avx512(const Work work) {
+  work(std::integral_constant<int, pack_bytes(InstructionSet::avx512)>{});
+}
+
+template <class Work>
+PDEID_TARGET("avx2,fma")
+void run_avx2(const Work work) {
+  work(std::integral_constant<int, pack_bytes(InstructionSet::avx2)>{});
+}
+
+#undef PDEID_TARGET
 
 }  // namespace cpu
 }  // namespace pdeid::kernels

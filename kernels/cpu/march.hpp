@@ -130,7 +130,7 @@ class Marcher {
   }
 
   Crew& crew_;
-  VectorCode<Real> code_;
+  const VectorCode<Real>& code_;
   std::vector<ThreadBins> thread_bins_;
   std::vector<double> thread_knots_;
   std::vector<double> task_sums_;

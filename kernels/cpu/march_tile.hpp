@@ -43,25 +43,26 @@ PDEID_POINT void add_within_row(const Place& place, typename L::Pack* added, typ
 constexpr int kBatchPacks = 32;
 
 /// A whole step is too long for the processor to overlap it with the next one, which short loops allow.
-template <class L, int kSums, class Kernel>
-PDEID_POINT void step_in_parts(const Kernel& kernel, const Place* places, typename Kernel::Carry* carries,
-                               int packs, typename L::Pack* sums, [[maybe_unused]] SpreadBins& bins) {
+template <class L, class Stage>
+PDEID_POINT void step_in_parts(const March<Stage, L>& kernel, const Place* places,
+                               typename March<Stage, L>::Carry* carries, int packs, typename L::Pack* sums,
+                               [[maybe_unused]] SpreadBins& bins) {
+  constexpr int kSums = kSumsOf<Stage>;
   TablePosition<L> positions[kBatchPacks];
   decltype(kernel.look_up(positions[0])) found[kBatchPacks];
   for (int p = 0; p < packs; ++p) positions[p] = kernel.position(places[p]);
   for (int p = 0; p < packs; ++p) found[p] = kernel.look_up(positions[p]);
-  constexpr bool kSpreads = !std::is_void_v<decltype(kernel.advance(*places, *carries, sums, *found))>;
   for (int p = 0; p < packs; ++p) {
     const Place place = places[p];
     typename L::Pack added[std::max(kSums, 1)] = {};
-    if constexpr (kSpreads) {
+    if constexpr (Spreads<Stage>) {
       found[p] = kernel.advance(place, carries[p], added, found[p]);
     } else {
       kernel.advance(place, carries[p], added, found[p]);
     }
     add_within_row<L, kSums>(place, added, sums);
   }
-  if constexpr (kSpreads) {
+  if constexpr (Spreads<Stage>) {
     for (int p = 0; p < packs; ++p) {
       const Spread<L> spread(bins, places[p].room);
       kernel.share_out(found[p], positions[p], spread);
@@ -91,8 +92,7 @@ PDEID_POINT void march_tile(const Stage& shared_stage, const MarchTile& tile) {
     Pack slice_sums[std::max(kSums, 1)] = {};
     if constexpr (requires { &Kernel::look_up; }) {
       for (int p = 0; p < packs; p += kBatchPacks)
-        step_in_parts<L, kSums>(kernel, places + p, carries + p, std::min(kBatchPacks, packs - p), slice_sums,
-                                bins);
+        step_in_parts(kernel, places + p, carries + p, std::min(kBatchPacks, packs - p), slice_sums, bins);
     } else {
       for (int p = 0; p < packs; ++p) {
         const Place place = places[p];

@@ -242,16 +242,6 @@ class AxisKernel {
   bool folded_;
 };
 
-template <class Real>
-PDEID_FOR_AVX512 void run_avx512(const PackedAxis& axis, const AxisWork& work, CacheLine* scratch) {
-  AxisKernel<Real, 64>(axis, work, scratch).run();
-}
-
-template <class Real>
-PDEID_FOR_AVX2 void run_avx2(const PackedAxis& axis, const AxisWork& work, CacheLine* scratch) {
-  AxisKernel<Real, 32>(axis, work, scratch).run();
-}
-
 /// Lays out entry(k, parity, output) as [panel][k][parity][output within the panel].
 template <class Real, class Entry>
 PackedAxis::Memory pack_panels(int depth, int outputs, int width, Entry entry) {
@@ -310,7 +300,8 @@ Index axis_scratch_lines(int extent) {
 
 template <class Real>
 void transform_axis(const PackedAxis& axis, const AxisWork& work, CacheLine* scratch) {
-  (axis.vector_bytes == 64 ? run_avx512<Real> : run_avx2<Real>)(axis, work, scratch);
+  const auto tiles = [&](auto bytes) { AxisKernel<Real, bytes>(axis, work, scratch).run(); };
+  axis.vector_bytes == kMostPackBytes ? run_avx512(tiles) : run_avx2(tiles);
 }
 
 template PackedAxis pack_axis<float>(const Shape&, const Basis&, int, int, int);

@@ -8,12 +8,6 @@
 
 namespace pdeid::kernels::cpu {
 
-struct TeamOfOne {
-  static constexpr int rank = 0;
-  static constexpr int size = 1;
-  PDEID_POINT void wait() const {}
-};
-
 template <InstructionSet kSet, class Real>
 struct BuiltFor {
   // The sanitizers have this set alone, and should see the packs that overhang.

@@ -21,6 +21,11 @@ __global__ void __launch_bounds__(kMostThreads) item_kernel(const __grid_constan
 }
 
 template <class Real>
+__global__ void __launch_bounds__(kMostThreads) steer_kernel(const __grid_constant__ Steer stage) {
+  steer<Real>(stage, BlockTeam{});
+}
+
+template <class Real>
 class CudaBackend final : public Backend {
  public:
   CudaBackend(Width width, const StreamHandle& stream)
@@ -89,6 +94,9 @@ class CudaBackend final : public Backend {
     const int items = item_count(stage);
     const int threads = threads_for(items);
     if (items > 0) stream_.launch(item_kernel<Real, Small>, {divide_up(items, threads), threads}, stage);
+  }
+  void execute(const Steer& stage) {
+    stream_.launch(steer_kernel<Real>, {1, threads_for(stage.run_count)}, stage);
   }
   void execute(const Transform& stage) {
     for (int axis = 0; stage.slices > 0 && axis < stage.shape.dimensions; ++axis) {

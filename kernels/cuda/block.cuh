@@ -44,6 +44,15 @@ __device__ __forceinline__ double sum_block(double value) {
   return reduce_block(value, [](double a, double b) { return a + b; });
 }
 
+struct BlockTeam {
+  __device__ BlockTeam() : rank(static_cast<int>(threadIdx.x)), size(static_cast<int>(blockDim.x)) {}
+  __device__ static void wait() { __syncthreads(); }
+  __device__ static double sum(double value) { return sum_block(value); }
+
+  int rank;
+  int size;
+};
+
 /// Rows of partial sums. Group g owns the rows from group_starts[g] to group_starts[g + 1], both times
 /// `rows_each`. Without `group_starts` there is one group, of `rows_each` rows. Without `out` nothing is
 /// added.

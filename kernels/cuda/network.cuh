@@ -14,12 +14,6 @@ namespace pdeid::kernels::cuda {
 
 constexpr int kUnitsEach = 4;
 
-struct BlockTeam {
-  int rank;
-  int size;
-  __device__ static void wait() { __syncthreads(); }
-};
-
 template <class Real>
 struct NetworkPlan {
   int tile_packs = 0;
@@ -39,7 +33,7 @@ template <class Real, bool kShared>
 __global__ void __launch_bounds__(kMostThreads, 2)
     network_kernel(const __grid_constant__ EvaluateNetwork stage, const NetworkPlan<Real> plan) {
   using L = Lanes<Real>;
-  const BlockTeam team{static_cast<int>(threadIdx.x), static_cast<int>(blockDim.x)};
+  const BlockTeam team;
   const Index block = blockIdx.x;
   Packed<Real>* scratch = kShared ? reinterpret_cast<Packed<Real>*>(block_memory)
                                   : plan.tiles + block * scratch_rows(stage.layout) * plan.tile_packs;

@@ -7,6 +7,7 @@
 #include "kernels/math/penalties.hpp"
 #include "kernels/math/residual.hpp"
 #include "kernels/math/riesz.hpp"
+#include "kernels/math/steer.hpp"
 #include "kernels/math/transport.hpp"
 #include "kernels/math/update.hpp"
 #include "kernels/math/vector.hpp"

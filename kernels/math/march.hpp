@@ -101,18 +101,18 @@ class MarchBase {
   PDEID_POINT void finish(const Place& /*place*/, const AnyCarry& /*carry*/) const {}
 
  protected:
+  /// For a slice that every step reads, or a pack that this step has read before.
+  [[nodiscard]] PDEID_POINT Real* known_address(Field field, Index slice, const Place& place) const {
+    return static_cast<Real*>(field.data) + slice * points_ + place.offset;
+  }
   [[nodiscard]] PDEID_POINT Real* address(Field field, Index slice, const Place& place) const {
-    Real* here = static_cast<Real*>(field.data) + slice * points_ + place.offset;
+    Real* here = known_address(field, slice, place);
     // The processor cannot foresee the jump to the next slice.
     if constexpr (requires { &L::prefetch; }) L::prefetch(here + points_);
     return here;
   }
   [[nodiscard]] PDEID_POINT Pack load(Field field, Index slice, const Place& place) const {
     return L::load(address(field, slice, place));
-  }
-  /// For a slice that every step reads, or a pack that this step has read before.
-  [[nodiscard]] PDEID_POINT const Real* known_address(Field field, Index slice, const Place& place) const {
-    return static_cast<const Real*>(field.data) + slice * points_ + place.offset;
   }
   [[nodiscard]] PDEID_POINT Pack load_again(Field field, Index slice, const Place& place) const {
     return L::load(known_address(field, slice, place));

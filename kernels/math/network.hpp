@@ -1,10 +1,11 @@
 #pragma once
 
 // The fused network kernel. A team of threads takes a tile of points through the layers and back, with the
-// activations in its scratch memory only. A team has `rank`, `size` and `wait()`.
+// activations in its scratch memory only.
 
 #include "kernels/math/activation.hpp"
 #include "kernels/math/march.hpp"
+#include "kernels/math/team.hpp"
 
 namespace pdeid::kernels {
 

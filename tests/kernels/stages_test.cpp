@@ -208,6 +208,43 @@ TEST_P(Stages, SteeringRestartsAndStops) {
   EXPECT_EQ(fitted.iteration, 2);
 }
 
+// More runs than a block has threads. Every third experiment has diffusions of its own.
+TEST_P(Stages, SteeringAddsUpManyExperiments) {
+  constexpr int kSpecies = 3;
+  constexpr int kRuns = 301 * kSpecies;
+  std::vector<kernels::Run> runs;
+  Values weighed(std::size_t{kRuns} * Weigh::kSums);
+  Values adjoint(std::size_t{kRuns} * Adjoint::kSums);
+  Values expected(kSpecies);
+  for (int m = 0; m < kRuns; ++m) {
+    const bool shares = m / kSpecies % 3 != 0;
+    if (!shares) expected.push_back(0);
+    const int diffusion = shares ? m % kSpecies : static_cast<int>(expected.size()) - 1;
+    runs.push_back({.diffusion_index = diffusion, .shares_diffusion = shares});
+    weighed[m * Weigh::kSums + Weigh::kEquation] = m;
+    adjoint[m * Adjoint::kSums + Adjoint::kMisfit] = 2;
+    expected[diffusion] += adjoint[m * Adjoint::kSums + Adjoint::kDiffusion] = m * m - 7;
+  }
+  const auto backend = open(Width::float32);
+  const Buffer stored_runs(*backend, runs);
+  const Buffer weigh_sums(*backend, weighed);
+  const Buffer adjoint_sums(*backend, adjoint);
+  const Buffer gradient(*backend, Values(expected.size(), kNan));
+  const Buffer state(*backend, std::vector{IterationState{}});
+  backend->run(Steer{.runs = stored_runs.data(),
+                     .run_count = kRuns,
+                     .species = kSpecies,
+                     .weigh_sums = weigh_sums.data(),
+                     .adjoint_sums = adjoint_sums.data(),
+                     .max_iterations = 9,
+                     .diffusion_gradient = gradient.data(),
+                     .state = state.data()});
+  EXPECT_EQ(gradient.read(), expected);
+  EXPECT_EQ(state.read()[0].equation, 0.5 * kRuns * (kRuns - 1));
+  EXPECT_EQ(state.read()[0].misfit, 2 * kRuns);
+  EXPECT_EQ(state.read()[0].iteration, 1);
+}
+
 TEST_P(Stages, ARecordingSurvivesLargerStagesAfterIt) {
   const auto backend = open(Width::float64);
   const Partition whole(*backend, {}, {0, 100}, 100);
