@@ -21,6 +21,7 @@ OPERATIONS = {
     "update": (8, 0, 0),
     "combine": (3, 0, 0),
     "product": (2, 0, 0),
+    "project": (4, 0, 0),
     "sketch": (4, 0, 0),
     "sparse_product": (6, 0, 0),
     "compare": (6, 0, 0),

@@ -37,6 +37,15 @@ Pass product(const Owner& b) {
   return pass;
 }
 
+Pass project(const Owner& b) {
+  const Buffer<double> sums(b->backend, std::size_t{kernels::Project::kSums});
+  const kernels::Project stage{
+      .domain = b->op.vector_domain(), .x = b->levels, .onto = {b->spare, b->state}, .sums = sums.data()};
+  Pass pass = recorded(b, 3, [b, sums, stage] { b->backend.run(stage); });
+  expect("the second inner product", sums.read()[1], b->dot(b->levels, b->state), kRounding);
+  return pass;
+}
+
 Pass sketch(const Owner& b) {
   const kernels::Partition partition(b->backend, b->op.grid().shape(), b->op.level_bounds());
   Pass pass = recorded(b, 2, [b, partition] {
@@ -189,19 +198,13 @@ Pass copy_and_time_norm(const Owner& b) {
 }  // namespace
 
 std::vector<StagePass> vector_passes() {
-  return {{"update", update},
-          {"combine", combine},
-          {"product", product},
-          {"sketch", sketch},
-          {"sparse_product", sparse_product},
-          {"compare", compare<false>},
-          {"compare_counts", compare<true>},
-          {"extremes", extremes},
-          {"confine", confine},
-          {"restrain", restrain},
-          {"steepness", variation<false>},
-          {"flatten", variation<true>},
-          {"copy_and_time_norm", copy_and_time_norm}};
+  return {{"update", update},           {"combine", combine},
+          {"product", product},         {"project", project},
+          {"sketch", sketch},           {"sparse_product", sparse_product},
+          {"compare", compare<false>},  {"compare_counts", compare<true>},
+          {"extremes", extremes},       {"confine", confine},
+          {"restrain", restrain},       {"steepness", variation<false>},
+          {"flatten", variation<true>}, {"copy_and_time_norm", copy_and_time_norm}};
 }
 
 }  // namespace pdeid::bench

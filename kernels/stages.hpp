@@ -147,7 +147,10 @@ struct TimeSolve {
   double* sums = nullptr;
 };
 
-/// out = a x + b y.
+/// How many further vectors a stage takes in one pass through memory.
+constexpr int kVectorsAtOnce = 8;
+
+/// out = a x + b y + Σ amounts[k] more[k], as far as there are more.
 struct Combine {
   Domain domain;
   Number a;
@@ -155,6 +158,17 @@ struct Combine {
   Number b;
   Field y;
   Field out;
+  Number amounts[kVectorsAtOnce];
+  Field more[kVectorsAtOnce];
+};
+
+/// Sums x * onto[k], as far as those are given.
+struct Project {
+  static constexpr int kSums = kVectorsAtOnce;
+  Domain domain;
+  Field x;
+  Field onto[kVectorsAtOnce];
+  double* sums = nullptr;
 };
 
 /// Sums x * y, and writes the products if asked.
@@ -279,8 +293,8 @@ struct EvaluateNetwork {
 
 using Stage =
     std::variant<Residual, Weigh, Adjoint, Collect, Compare, Extremes, Transform, TimeSolve, Combine, Product,
-                 Sketch, Confine, Steepness, Flatten, TimeNorm, Update, UpdateParameters, Restrain, Kirchhoff,
-                 Transport, TransportAdjoint, Differentiate, React<JointForm::table>,
+                 Project, Sketch, Confine, Steepness, Flatten, TimeNorm, Update, UpdateParameters, Restrain,
+                 Kirchhoff, Transport, TransportAdjoint, Differentiate, React<JointForm::table>,
                  React<JointForm::network>, ReactAdjoint<JointForm::table>, ReactAdjoint<JointForm::network>,
                  Steer, Tabulate, MatrixVector, SparseProduct, EvaluateNetwork>;
 

@@ -18,9 +18,15 @@ class March<Combine, L> : public MarchBase<Combine, L> {
 
   PDEID_POINT void step(const Place& place, typename Base::Carry& /*carry*/,
                         typename L::Pack* /*sums*/) const {
-    this->store(
-        stage_.out, slice_, place,
-        real(stage_.a) * load(stage_.x, slice_, place) + real(stage_.b) * load(stage_.y, slice_, place));
+    auto sum =
+        real(stage_.a) * load(stage_.x, slice_, place) + real(stage_.b) * load(stage_.y, slice_, place);
+    if (stage_.more[0]) {
+      PDEID_UNROLL
+      for (int k = 0; k < kVectorsAtOnce; ++k) {
+        if (stage_.more[k]) sum = sum + real(stage_.amounts[k]) * load(stage_.more[k], slice_, place);
+      }
+    }
+    this->store(stage_.out, slice_, place, sum);
   }
 };
 
@@ -36,6 +42,23 @@ class March<Product, L> : public MarchBase<Product, L> {
     const auto product = load(stage_.x, slice_, place) * load(stage_.y, stage_.y_repeats ? 0 : slice_, place);
     sums[Product::kDot] = sums[Product::kDot] + product;
     if (stage_.out) this->store(stage_.out, slice_, place, product);
+  }
+};
+
+template <class L>
+class March<Project, L> : public MarchBase<Project, L> {
+  using Base = MarchBase<Project, L>;
+  using Base::load, Base::slice_, Base::stage_;
+
+ public:
+  using Base::Base;
+
+  PDEID_POINT void step(const Place& place, typename Base::Carry& /*carry*/, typename L::Pack* sums) const {
+    const auto x = load(stage_.x, slice_, place);
+    PDEID_UNROLL
+    for (int k = 0; k < kVectorsAtOnce; ++k) {
+      if (stage_.onto[k]) sums[k] = sums[k] + x * load(stage_.onto[k], slice_, place);
+    }
   }
 };
 

@@ -40,6 +40,34 @@ TEST_P(Stages, CombineAndSumByGroup) {
   }
 }
 
+TEST_P(Stages, CombineAndProjectManyVectorsAtOnce) {
+  constexpr int kSlices = 5;
+  const auto backend = open(Width::float32);
+  const Partition partition(*backend, kOddShape, {0, kSlices});
+  Random random;
+  for (const int count : {1, 3, kVectorsAtOnce}) {
+    const Values x = random.values(kSlices * kOddShape.points());
+    const Reals stored(*backend, x);
+    const Buffer sums(*backend, Values(Project::kSums, kNan));
+    Combine combine{partition, 2.0, stored, 1.0, stored, stored};
+    Project project{.domain = partition, .x = stored, .sums = sums.data()};
+    Values combined = add(x, 2, x);
+    Values projected(Project::kSums);
+    std::vector<Reals> others;
+    for (int k = 0; k < count; ++k) {
+      const Values other = add(random.values(std::ssize(x)), k + 1, x);
+      project.onto[k] = combine.more[k] = others.emplace_back(*backend, other);
+      combine.amounts[k] = 1.0 + k;
+      combined = add(combined, 1.0 + k, other);
+      projected[k] = dot(x, other);
+    }
+    backend->run(project);
+    backend->run(combine);
+    EXPECT_LT(relative_error(sums.read(), projected), rounding(Width::float32));
+    EXPECT_LT(relative_error(stored.read(), combined), rounding(Width::float32));
+  }
+}
+
 TEST_P(Stages, SumMoreSegmentsThanAGridHasRows) {
   constexpr int kSlices = 66'001;
   const auto backend = open(Width::float32);
