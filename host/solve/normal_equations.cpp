@@ -70,8 +70,16 @@ void NormalEquations::forget_law() {
 }
 
 void NormalEquations::add_valleys(const Vector& amounts, Field to) const {
-  for (Index j = 0; j < amounts.size(); ++j) {
-    combine_fields(amounts(j), valleys_.fields[j], 1, to, to);
+  kernels::Combine stage{.domain = op_.vector_domain(), .a = 1, .x = to, .out = to};
+  for (Index j = 0; j < amounts.size();) {
+    stage.b = amounts(j);
+    stage.y = valleys_.fields[j++];
+    for (int k = 0; k < kernels::kVectorsAtOnce; ++k) {
+      const bool left = j < amounts.size();
+      stage.amounts[k] = left ? amounts(j) : 0;
+      stage.more[k] = left ? Field(valleys_.fields[j++]) : Field{};
+    }
+    backend_.run(stage);
   }
 }
 
@@ -249,12 +257,27 @@ NormalEquations::Preconditioned NormalEquations::precondition(bool with_scalars,
   return result;
 }
 
-/// All in one download, since each makes the host wait for a GPU.
+/// Neighbours with the same second field share a pass through memory. All come in one download, since each
+/// makes the host wait for a GPU.
 Vector NormalEquations::dots(const std::vector<std::pair<Field, Field>>& pairs) {
-  if (sums_.size() < pairs.size()) sums_ = {backend_, pairs.size()};
-  double* sum = sums_.data();
-  for (const auto& [x, y] : pairs)
-    backend_.run(kernels::Product{.domain = op_.vector_domain(), .x = x, .y = y, .sums = sum++});
+  // A projection writes all its sums, and the next stage overwrites those that it did not need.
+  const std::size_t room = pairs.size() + kernels::Project::kSums;
+  if (sums_.size() < room) sums_ = {backend_, room};
+  for (std::size_t first = 0, count = 0; first < pairs.size(); first += count) {
+    kernels::Project stage{
+        .domain = op_.vector_domain(), .x = pairs[first].second, .sums = sums_.data() + first};
+    for (count = 0; count < kernels::kVectorsAtOnce && first + count < pairs.size() &&
+                    pairs[first + count].second.data == stage.x.data;
+         ++count) {
+      stage.onto[count] = pairs[first + count].first;
+    }
+    if (count > 1) {
+      backend_.run(stage);
+    } else {
+      backend_.run(
+          kernels::Product{.domain = stage.domain, .x = stage.onto[0], .y = stage.x, .sums = stage.sums});
+    }
+  }
   return to_vector(sums_.read()).head(std::ssize(pairs));
 }
 
