@@ -14,19 +14,16 @@ void check_by_refits(const Problem& problem, Options options, Fitted& fitted) {
   try_rival_diffusions(problem, options, fitted);
 }
 
-Fitted fit_and_check(const Problem& problem, const Options& options) {
-  Options used = options;
-  if (resumes_finer_fit(options)) used.checkpoints = {};
-  Fitted fitted = fit_once(problem, used);
-  check_by_refits(problem, options, fitted);
-  return fitted;
+Options for_first_fit(Options options) {
+  if (resumes_finer_fit(options)) options.checkpoints = {};
+  return options;
 }
 
 bool lies_near(const Result& other, const Result& result) {
   constexpr double kBands = 3;
   const Reaction& table = result.reaction;
-  return distance_to(other, result) * to_vector(table.f).norm() <
-         kBands * (to_vector(table.upper) - to_vector(table.f)).norm();
+  return !table.upper.empty() && distance_to(other, result) * to_vector(table.f).norm() <
+                                     kBands * (to_vector(table.upper) - to_vector(table.f)).norm();
 }
 
 /// A free start absorbs errors of the model, which a few frames may not even show. So the starts are held as
@@ -35,25 +32,41 @@ void try_held_starts(const Problem& problem, Options options, Fitted& fitted) {
   constexpr std::size_t kFew = 8;
   const bool few = std::ranges::all_of(problem.experiments,
                                        [](const Experiment& one) { return one.times.size() <= kFew; });
-  if (is_cancelled(fitted.result) || !(fitted.model_errs || few)) return;
+  if (fitted.result.summary.stop_reason != StopReason::converged || !(fitted.model_errs || few)) return;
   options.checkpoints = {};
   std::optional<Fitted> held = refit(problem, options, fitted.result);
   if (held && is_cancelled(held->result))
     return cancel_check("The fit was stopped while it tried the given start.", fitted.result);
-  if (!held || !(fitted.model_errs || lies_near(held->result, fitted.result))) return;
+  if (!held || held->result.summary.stop_reason != StopReason::converged ||
+      !(fitted.model_errs || lies_near(held->result, fitted.result)))
+    return;
   widen_to(fitted.result, held->result);
   fitted = std::move(*held);
   check_by_refits(problem, options, fitted);
 }
 
+/// Nothing if there is no such start, or if the problem cannot be fitted without it.
+std::optional<Result> fit_with_freed_starts(const Problem& problem, const Options& options) {
+  const std::optional<FreedStarts> freed = free_inexact_starts(problem, options);
+  if (!freed) return {};
+  const Options marked = marked_as(*freed, options);
+  Result before;
+  std::optional<Fitted> fitted = refit(freed->problem, for_first_fit(marked), before);
+  if (!fitted) return {};
+  check_by_refits(freed->problem, marked, *fitted);
+  restore_starts(*freed, fitted->result);
+  if (!freed->any_jumps) try_held_starts(problem, options, *fitted);
+  if (!freed->begins_later) doubt_kept_jump(problem, options, fitted->result);
+  return std::move(fitted->result);
+}
+
 }  // namespace
 
 Result fit(const Problem& problem, const Options& options) {
-  const std::optional<FreedStarts> freed = free_inexact_starts(problem, options);
-  if (!freed) return fit_and_check(problem, options).result;
-  Fitted fitted = fit_and_check(freed->problem, marked_as_freed(options));
-  restore_starts(*freed, fitted.result);
-  if (!freed->any_jumps) try_held_starts(problem, options, fitted);
+  if (std::optional<Result> result = fit_with_freed_starts(problem, options)) return *std::move(result);
+  Fitted fitted = fit_once(problem, for_first_fit(options));
+  check_by_refits(problem, options, fitted);
+  doubt_kept_jump(problem, options, fitted.result);
   return std::move(fitted.result);
 }
 

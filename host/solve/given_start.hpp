@@ -27,9 +27,13 @@ struct FreedStarts {
 std::optional<FreedStarts> free_inexact_starts(const Problem& problem, const Options& options);
 
 /// For the fit of that problem.
-Options marked_as_freed(Options options);
+Options marked_as(const FreedStarts& freed, Options options);
 
 /// Makes the result of that fit one of the caller's problem.
 void restore_starts(const FreedStarts& freed, Result& result);
+
+/// For a fit that began at the start. The band knows nothing of a jump's error, which is large where the data
+/// leave D loose.
+void doubt_kept_jump(const Problem& problem, const Options& options, Result& result);
 
 }  // namespace pdeid

@@ -53,6 +53,28 @@ double largest_zigzag(const Grid& grid, std::span<const double> frame) {
   return largest;
 }
 
+/// Calls visit(i, j) for each two samples of a frame that are neighbours along an axis.
+template <class Visit>
+void for_each_neighbours(const Grid& grid, Visit visit) {
+  Index stride = grid.frame_size();
+  for (int a = 0; a < grid.dimensions(); ++a) {
+    const auto size = static_cast<Index>(grid.data_axis(a).size);
+    stride /= size;
+    for (Index i = 0; i < grid.frame_size(); ++i) {
+      if (i / stride % size + 1 < size) visit(i, i + stride);
+    }
+  }
+}
+
+/// With NaN for the samples that do not count.
+Values counted_frame(const Samples& samples, int frame) {
+  Values values(samples.data.frame(frame).begin(), samples.data.frame(frame).end());
+  for (Index i = 0; i < std::ssize(values); ++i) {
+    if (samples.weight(frame * std::ssize(values) + i) == 0) values[i] = kMissing;
+  }
+  return values;
+}
+
 }  // namespace
 
 Samples first_samples(const Problem& problem, std::size_t entry, void* stream) {
@@ -69,11 +91,38 @@ Jump find_jump(const Grid& grid, std::span<const double> start, const Samples& s
   const double zigzag = largest_zigzag(grid, start);
   if (zigzag <= std::max(2.5 * samples.noise, kSmoothZigzag * (samples.span().upper - samples.span().lower)))
     return Jump::none;
-  Values later(samples.data.frame(later_frame).begin(), samples.data.frame(later_frame).end());
-  for (Index i = 0; i < std::ssize(later); ++i) {
-    if (samples.weight(later_frame * std::ssize(later) + i) == 0) later[i] = kMissing;
-  }
-  return zigzag > 2 * largest_zigzag(grid, later) ? Jump::fading : Jump::lasting;
+  return zigzag > 2 * largest_zigzag(grid, counted_frame(samples, later_frame)) ? Jump::fading
+                                                                                : Jump::lasting;
+}
+
+bool agrees_to_a_node(const Grid& grid, std::span<const double> start, const Samples& samples) {
+  constexpr double kStrays = 0.01;
+  Values least(start.begin(), start.end());
+  Values greatest = least;
+  for_each_neighbours(grid, [&](Index i, Index j) {
+    for (const Index at : {i, j}) {
+      least[at] = std::fmin(least[at], start[i + j - at]);
+      greatest[at] = std::fmax(greatest[at], start[i + j - at]);
+    }
+  });
+  const Values seen = counted_frame(samples, 0);
+  const double slack = 4 * samples.noise + 0.01 * (samples.span().upper - samples.span().lower);
+  double strays = 0;
+  for (std::size_t i = 0; i < seen.size(); ++i)
+    strays += seen[i] < least[i] - slack || seen[i] > greatest[i] + slack ? 1 : 0;
+  return strays <= kStrays * static_cast<double>(seen.size());
+}
+
+bool still_spreads(const Grid& grid, const Samples& samples, int frame) {
+  // Diffusion alone gives √2 between the first two frames after a jump.
+  constexpr double kSteeper = 1.1;
+  const std::array frames{counted_frame(samples, frame), counted_frame(samples, frame + 1)};
+  std::array<double, 2> squares{};
+  for_each_neighbours(grid, [&](Index i, Index j) {
+    if (std::isnan(frames[0][i] + frames[0][j] + frames[1][i] + frames[1][j])) return;
+    for (const int n : {0, 1}) squares[n] += square(frames[n][j] - frames[n][i]) - 2 * square(samples.noise);
+  });
+  return squares[0] > kSteeper * squares[1];
 }
 
 void begin_later(Problem& problem, std::size_t entry) {
@@ -88,10 +137,12 @@ void begin_later(Problem& problem, std::size_t entry) {
   experiment.initial = Unknown{};
 }
 
-void prepend_start(const Values& start, double noise, Array& state) {
+void prepend_start(const Values& start, double noise, const Unknown& bounds, Array& state) {
   Values first = start;
   for (std::size_t i = 0; i < first.size(); ++i) {
-    if (!(std::abs(first[i] - state.values[i]) > 4 * noise)) first[i] = state.values[i];
+    first[i] = std::abs(first[i] - state.values[i]) > 4 * noise
+                   ? std::clamp(first[i], bounds.lower, bounds.upper)
+                   : state.values[i];
   }
   state.values.insert(state.values.begin(), first.begin(), first.end());
   ++state.shape[0];

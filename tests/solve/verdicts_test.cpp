@@ -173,6 +173,52 @@ TEST_P(Verdicts, AJumpInTheStartDoesNotBendTheLaw) {
   }
 }
 
+Problem with_frames(Problem problem, const std::vector<std::size_t>& frames) {
+  Experiment kept{.data = {Array{.shape = {frames.size(), problem.axes[0].size}}}};
+  for (const std::size_t n : frames) {
+    const auto frame = std::span(problem.experiments[0].data[0].values)
+                           .subspan(n * problem.axes[0].size, problem.axes[0].size);
+    kept.data[0].values.insert(kept.data[0].values.end(), frame.begin(), frame.end());
+    kept.times.push_back(problem.experiments[0].times[n]);
+  }
+  problem.experiments = {kept};
+  return problem;
+}
+
+Problem bistable_step() {
+  return observed(after_step(81, [](double u) { return 0.01 * u; }, allee), 0.01);
+}
+
+// The later frames show one travelling front, which cannot tell D from the law.
+TEST_P(Verdicts, TheOnlyTransientIsNotSkipped) {
+  const Result result = fit(with_frames(bistable_step(), {0, 4, 8}), defaults());
+  EXPECT_NEAR(result.shared.diffusion.value() / 0.01, 1, 0.6);
+  EXPECT_NE(result.summary.verdict, Verdict::sound);
+}
+
+TEST_P(Verdicts, AJumpInTheWrongPlaceIsNotSound) {
+  Problem problem = bistable_step();
+  problem.model.initial = Function{[](double, double x, double, double) { return x < 0.4 ? 1.0 : 0.0; }};
+  EXPECT_NE(fit(problem, defaults()).summary.verdict, Verdict::sound);
+}
+
+TEST_P(Verdicts, ASkippedFrameKeepsTheBoundsOfTheState) {
+  Problem problem = bistable_step();
+  problem.model.state = {0, 1};
+  const auto [least, greatest] = std::ranges::minmax(fit(problem, defaults()).experiments[0].state.values);
+  EXPECT_GE(least, 0);
+  EXPECT_LE(greatest, 1);
+}
+
+TEST_P(Verdicts, AFitFromItsFirstFrameMayStopBeforeItHasABand) {
+  Problem problem = with_frames(bistable_step(), {4, 8});
+  problem.model.diffusion = 0.01;
+  problem.model.initial = first_frame_of(problem);
+  Options options = defaults();
+  options.max_iterations = 2;
+  EXPECT_EQ(fit(problem, options).summary.stop_reason, StopReason::iteration_limit);
+}
+
 TEST_P(Verdicts, APorousMediumMayStartFromItsFirstFrame) {
   const auto law = [](double u) { return 3 * u * (1 - u); };
   Problem problem = observed(after_step(81, [](double u) { return 0.015 * u * u; }, law), 0.01);
