@@ -74,7 +74,7 @@ SIZES = {
         network="128x128x64",
         batch="63x50,experiments=256",
         growth=[
-            ["256x256x64", "1024x1024x2", "4096x4096x2"],
+            ["256x256x64", "1024x1024x2"],
             ["256x32,experiments=256", "4096x32,experiments=16", "65536x32"],
         ],
         terms="128x128x64",
