@@ -26,18 +26,23 @@ bool lies_near(const Result& other, const Result& result) {
                                      kBands * (to_vector(table.upper) - to_vector(table.f)).norm();
 }
 
+bool found_its_minimum(const Result& result) {
+  const StopReason reason = result.summary.stop_reason;
+  return reason == StopReason::converged || reason == StopReason::undetermined;
+}
+
 /// A free start absorbs errors of the model, which a few frames may not even show. So the starts are held as
 /// the caller asked if there are such errors, or if with few frames that moves the law little.
 void try_held_starts(const Problem& problem, Options options, Fitted& fitted) {
   constexpr std::size_t kFew = 8;
   const bool few = std::ranges::all_of(problem.experiments,
                                        [](const Experiment& one) { return one.times.size() <= kFew; });
-  if (fitted.result.summary.stop_reason != StopReason::converged || !(fitted.model_errs || few)) return;
+  if (!found_its_minimum(fitted.result) || !(fitted.model_errs || few)) return;
   options.checkpoints = {};
   std::optional<Fitted> held = refit(problem, options, fitted.result);
   if (held && is_cancelled(held->result))
     return cancel_check("The fit was stopped while it tried the given start.", fitted.result);
-  if (!held || held->result.summary.stop_reason != StopReason::converged ||
+  if (!held || !found_its_minimum(held->result) ||
       !(fitted.model_errs || lies_near(held->result, fitted.result)))
     return;
   widen_to(fitted.result, held->result);
