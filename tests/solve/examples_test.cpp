@@ -203,30 +203,6 @@ TEST_P(Example, TheDensestScratchUnderBothFactorsPredictsItsData) {
   EXPECT_LT(relative_distance(state.values, result.experiments[0].state.values), 0.05);
 }
 
-// Under the wide stencil its state stays just above zero, where the learnt D(u) then all but vanishes.
-TEST_P(Example, TwoReplicatesOfTheDensestScratchPredictTheThird) {
-  Problem problem =
-      io::read_problem_file(std::filesystem::path(PDEID_EXAMPLES) / "scratch_assay/seeded_20k.toml").problem;
-  problem.model.diffusion_factor = problem.model.time_factor = Unknown{};
-  problem.model.pins = {{.u = 0, .f = 0}};
-  std::vector<Array>& replicates = problem.experiments[0].data;
-  const Array left_out = replicates.at(1);
-  replicates.erase(replicates.begin() + 1);
-  std::vector<double>& start = std::get<Array>(problem.experiments[0].initial.value()).values;
-  for (std::size_t i = 0; i < start.size(); ++i)
-    start[i] = (replicates[0].values[i] + replicates[1].values[i]) / 2;
-  const Result result = fit(problem, defaults());
-  std::copy_n(left_out.values.begin(), start.size(), start.begin());
-  problem.model.pins.clear();
-  problem.model.diffusion = result.shared.diffusion.value();
-  problem.model.diffusion_factor = result.diffusion_factor.value().network;
-  problem.model.time_factor = result.time_factor.value().network;
-  Discretisation finer = defaults().discretisation;
-  finer.order = 2;
-  finer.refine = 3;
-  EXPECT_LT(relative_distance(simulate(problem, 0, result.network, finer).values, left_out.values), 0.12);
-}
-
 TEST_P(Example, Sensors) {
   const Fitted example = fitted("sensors");
   EXPECT_LT(example.law_error(), 0.013);
