@@ -19,13 +19,6 @@ Options for_first_fit(Options options) {
   return options;
 }
 
-bool lies_near(const Result& other, const Result& result) {
-  constexpr double kBands = 3;
-  const Reaction& table = result.reaction;
-  return !table.upper.empty() && distance_to(other, result) * to_vector(table.f).norm() <
-                                     kBands * (to_vector(table.upper) - to_vector(table.f)).norm();
-}
-
 bool found_its_minimum(const Result& result) {
   const StopReason reason = result.summary.stop_reason;
   return reason == StopReason::converged || reason == StopReason::undetermined;
@@ -35,6 +28,7 @@ bool found_its_minimum(const Result& result) {
 /// the caller asked if there are such errors, or if with few frames that moves the law little.
 void try_held_starts(const Problem& problem, Options options, Fitted& fitted) {
   constexpr std::size_t kFew = 8;
+  constexpr double kBands = 3;
   const bool few = std::ranges::all_of(problem.experiments,
                                        [](const Experiment& one) { return one.times.size() <= kFew; });
   if (!found_its_minimum(fitted.result) || !(fitted.model_errs || few)) return;
@@ -43,7 +37,7 @@ void try_held_starts(const Problem& problem, Options options, Fitted& fitted) {
   if (held && is_cancelled(held->result))
     return cancel_check("The fit was stopped while it tried the given start.", fitted.result);
   if (!held || !found_its_minimum(held->result) ||
-      !(fitted.model_errs || lies_near(held->result, fitted.result)))
+      !(fitted.model_errs || lies_within(kBands, held->result, fitted.result)))
     return;
   widen_to(fitted.result, held->result);
   fitted = std::move(*held);

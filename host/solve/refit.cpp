@@ -125,6 +125,12 @@ double distance_to(const Result& rival, const Result& result) {
   return widen_to(law_of(rival, 0), table);
 }
 
+bool lies_within(double bands, const Result& rival, const Result& result) {
+  const Vector law = to_vector(result.reaction.f);
+  return !result.reaction.upper.empty() &&
+         distance_to(rival, result) * law.norm() < bands * (to_vector(result.reaction.upper) - law).norm();
+}
+
 double widen_to(const Result& rival, Result& result) {
   for (std::size_t m = 0; m < result.experiments.size(); ++m) {
     if (auto& table = result.experiments[m].reaction) widen_to(law_of(rival, m), *table);

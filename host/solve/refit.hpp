@@ -46,6 +46,9 @@ void cancel_check(std::string explanation, Result& result);
 /// Between the laws, as a share of that of `result`.
 double distance_to(const Result& rival, const Result& result);
 
+/// Whether that distance is below so many half-widths of the band of `result`, if it has one.
+bool lies_within(double bands, const Result& rival, const Result& result);
+
 /// Widens the bands of `result` on both sides, until they reach the law of `rival`. Returns that distance.
 double widen_to(const Result& rival, Result& result);
 

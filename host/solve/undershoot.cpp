@@ -44,10 +44,9 @@ bool fades_and_falls_below(double share, const Iterate& iterate, const Result& r
 
 /// Whether the law and D of `second` lie within the band and the interval of `first`.
 bool within_uncertainty(const Result& second, const Result& first) {
-  const Vector law = to_vector(first.reaction.f);
   const auto& interval = first.shared.diffusion_interval;
   const double diffusion = second.shared.diffusion.value_or(0);
-  return distance_to(second, first) * law.norm() < (to_vector(first.reaction.upper) - law).norm() &&
+  return lies_within(1, second, first) &&
          (!interval || (interval->lower <= diffusion && diffusion <= interval->upper));
 }
 
